@@ -1,0 +1,1 @@
+"""Learns what is normal on a camera, then says what is not, where and why."""

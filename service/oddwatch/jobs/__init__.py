@@ -1,0 +1,1 @@
+"""Work on whole clips: training, scoring and evaluation."""

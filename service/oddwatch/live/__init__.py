@@ -1,0 +1,1 @@
+"""Camera workers, and all that runs beside them in a service."""

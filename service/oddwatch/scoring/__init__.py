@@ -1,0 +1,1 @@
+"""From frames to scores and events, with no I/O."""
