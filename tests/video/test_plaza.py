@@ -17,7 +17,7 @@ EMPTY = Plaza(density=0)
 
 def changed(plaza, time_s):
     """The pixels that differ by more than a shadow does from the plaza with nobody in it."""
-    return cv2.absdiff(plaza.draw(time_s), replace(EMPTY, size=plaza.size).draw(0)).max(axis=2) > 60
+    return cv2.absdiff(plaza.draw(time_s), replace(EMPTY, size=plaza.size).draw(0)).max(axis=2) > 55
 
 
 def test_a_picture_depends_only_on_the_seed_and_the_time():
@@ -58,7 +58,7 @@ def test_an_oddity_is_drawn_where_and_when_its_ground_truth_says(kind, size):
     oddity = Oddity(kind, start_s=10)
     plaza = replace(EMPTY, oddities=(oddity,), size=size)
     x, y, width, height = cv2.boundingRect(changed(plaza, 13).astype(np.uint8))
-    assert oddity.box(13, size) == pytest.approx((x, y, x + width, y + height), abs=size.width / 55)
+    assert oddity.box(13, size) == pytest.approx((x, y, x + width, y + height), abs=size.height / 35)
     for time_s in (oddity.actor.enters_s + 0.01, oddity.actor.leaves_s - 0.01, 1e4):
         assert oddity.box(time_s, size) is None
         assert not changed(plaza, time_s).any()

@@ -100,7 +100,7 @@ def _arrivals(seed: int, density: float, slot: int) -> tuple[Actor, ...]:
     for path, rate in _ARRIVALS_PER_S.items():
         expected = 0.0
         while (expected := expected + random.expovariate(1)) < rate * density * _SLOT_S:
-            route = path(random.random())  # type: ignore[operator]
+            route = path(random.random())
             if path is promenade and random.random() < 0.5:
                 route = route[::-1]
             speed_m_s = WALK_M_S + _WALK_SPREAD_M_S * min(max(random.gauss(), -2.5), 2.5)

@@ -117,7 +117,7 @@ def _shadows(canvas: Canvas) -> None:
         mask.oval((x + 3, y), 19, 2.5, white)
     mask.oval((_FOUNTAIN[0] + 4, _FOUNTAIN[1] + 7), 46, 20, white)
     darkness = cv2.blur(mask.pixels, (3 * _ZOOM, 3 * _ZOOM)) // 4
-    canvas.pixels[:] = cv2.multiply(canvas.pixels, ~darkness, scale=1 / 255)
+    canvas.pixels[:] = cv2.multiply(canvas.pixels, cv2.bitwise_not(darkness), scale=1 / 255)
 
 
 def _shops(canvas: Canvas) -> None:
