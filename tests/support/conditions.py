@@ -1,6 +1,7 @@
 """Light, weather and codecs, laid over any frames at the strengths that real cameras show.
 
 Each takes frames and returns frames; those that are random take a seed. `CONDITIONS` lists them by name.
+Frames keep their indices and times, so a clip's labels still fit.
 """
 
 import math
@@ -23,10 +24,6 @@ def _repainted(frames, paint):
 
 def _exposed(frames, gain_at):
     return _repainted(frames, lambda image, time_s: cv2.convertScaleAbs(image, alpha=gain_at(time_s)))
-
-
-def _renumbered(frames):
-    return (replace(frame, index=index) for index, frame in enumerate(frames))
 
 
 def brightness_step(frames, at_s=2.0, gain=0.55):
@@ -114,9 +111,8 @@ def heavy_compression(frames, crf=36, keyframe_interval=30):
 
 
 def dropped_frames(frames, share=0.15, seed=0):
-    """The frames that arrive keep their true times."""
     random = np.random.default_rng(seed)
-    return _renumbered(frame for frame in frames if random.random() >= share)
+    return (frame for frame in frames if random.random() >= share)
 
 
 def repeated_frames(frames, share=0.15, seed=0):
@@ -136,7 +132,7 @@ def twice_the_size(frames):
 
 
 def half_the_rate(frames):
-    return _renumbered(frame for number, frame in enumerate(frames) if number % 2 == 0)
+    return (frame for number, frame in enumerate(frames) if number % 2 == 0)
 
 
 CONDITIONS = {
