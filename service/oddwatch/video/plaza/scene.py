@@ -46,22 +46,20 @@ class Plaza:
         self, duration_s: float | None = None, *, start_s: float = 0.0, name: str = "plaza"
     ) -> "PlazaClip":
         """Endless with no duration. Its own time begins at zero, when the plaza's is `start_s`."""
-        return PlazaClip(self, start_s, name, None if duration_s is None else round(duration_s * self.fps))
+        frames = None if duration_s is None else round(duration_s * self.fps)
+        return PlazaClip(self, start_s, name, frames, live=frames is None)
 
 
-@dataclass(frozen=True)
+@dataclass
 class PlazaClip:
-    """Stands in for a `Clip`. Frames come as fast as they are asked for, even from an endless one."""
+    """A `Clip` whose frames come as fast as they are asked for, even from an endless one."""
 
     plaza: Plaza
     start_s: float
     name: str
     expected_frames: int | None
+    live: bool
     notes: list[str] = field(default_factory=list)
-
-    @property
-    def live(self) -> bool:
-        return self.expected_frames is None
 
     def frames(self) -> Iterator[Frame]:
         for index in itertools.islice(itertools.count(), self.expected_frames):
