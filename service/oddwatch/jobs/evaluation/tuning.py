@@ -1,0 +1,65 @@
+"""Cue weights from a user's labelled clips, measured on clips that the search did not see."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+from warnings import warn
+
+import numpy as np
+
+from oddwatch.errors import LabelsError
+from oddwatch.jobs.evaluation.datasets import Dataset
+from oddwatch.jobs.evaluation.measures import auroc, centred
+from oddwatch.jobs.evaluation.runs import SceneRun, ScoredClip, Summary, score_clip, summarise
+from oddwatch.jobs.evaluation.search import search_weights
+from oddwatch.types import Progress, no_progress
+
+_MOST_FOLDS = 4
+
+
+@dataclass(frozen=True)
+class Tuning:
+    weights: dict[str, float]
+    """Searched on all the clips. Each multiplies its cue's evidence."""
+    held_out: Summary
+    """Each clip scored with the weights that the other folds chose."""
+    folds: int
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def check_tunable(dataset: Dataset) -> None:
+    """Refuse before any time goes into training."""
+    if len(dataset.scenes) > 1:
+        raise LabelsError(
+            f"weights are tuned for one scene, and {dataset.name} has several; pick it with --scene"
+        )
+    if sum(bool(clip.spans) for clip in dataset.scenes[0].test) < 2:
+        raise LabelsError(
+            f"tuning needs labelled events in at least two of {dataset.name}'s test clips, "
+            "so that it can search on one and measure on another"
+        )
+
+
+def tune(run: SceneRun, *, progress: Progress = no_progress, note: Callable[[str], None] = warn) -> Tuning:
+    check_tunable(Dataset(run.scene.name, [run.scene]))
+    folds = min(_MOST_FOLDS, sum(bool(clip.events) for clip in run.clips))
+    dealt = sorted(run.clips, key=lambda clip: not clip.events)  # Every fold gets a clip with an event.
+    rescored = []
+    for fold in range(folds):
+        left_out = dealt[fold::folds]
+        model = run.model.reweighted(
+            _best_weights([clip for clip in dealt if clip not in left_out], run.cues)
+        )
+        for clip in left_out:
+            rescored.append(score_clip(model, clip.labelled, note))
+            progress("Scoring left-out clips", len(rescored), len(dealt))
+    return Tuning(_best_weights(dealt, run.cues), summarise([replace(run, clips=rescored)]), folds)
+
+
+def _best_weights(clips: Sequence[ScoredClip], cues: Sequence[str]) -> dict[str, float]:
+    truth = np.concatenate([clip.truth for clip in clips])
+    evidence = np.concatenate([centred(clip.evidence(cues), clip.times_s) for clip in clips])
+    weights = search_weights(lambda weights: auroc(truth, evidence @ weights), len(cues))
+    return dict(zip(cues, weights.tolist(), strict=True))
