@@ -1,8 +1,10 @@
 """Real servers on loopback, and cameras that publish to them.
 
-Import the fixture by name, and ask for it in a test:
+Bring the fixture into a test module, and ask for it in a test:
 
-    from support.servers import rtsp_server  # noqa: F401
+    from support import servers
+
+    rtsp_server = servers.rtsp_server
 
     def test_camera(rtsp_server, test_data):
         with rtsp_server.publish(test_data / "video-cases/clean.mp4") as camera:
@@ -31,12 +33,12 @@ import platformdirs
 import pytest
 from av.bitstream import BitStreamFilterContext
 
-PACKAGES = {"mediamtx": "mediamtx>=1.17,<2", "mosquitto": "mosquitto>=2,<3"}
+PACKAGES = {"mediamtx": "mediamtx>=1.17,<2", "mosquitto": "mosquitto>=2,<3", "openssl": "openssl"}
 RTP_TIME_BASE = Fraction(1, 90_000)
 
 
 def program(name):
-    """The path of `mediamtx` or `mosquitto`: from the PATH, else installed once from conda-forge."""
+    """The path of one of `PACKAGES`: from the PATH, else installed once from conda-forge."""
     cache = platformdirs.user_cache_path("oddwatch-tests", ensure_exists=True)
     prefix = cache / name
     if found := shutil.which(name):

@@ -16,6 +16,9 @@ _LIVE_PIXELS_PER_THREAD = 2048 * 1536
 _MOST_THREADS = 4
 # Some streams never send another key frame and refresh piece by piece. By now they have done so.
 _LONGEST_SMEAR_FRAMES = 300
+# FFmpeg withholds the H.265 pictures that build on a lost one, and reports nothing. Reordering alone never
+# leaves this many packets in a row without a picture.
+_WITHHELD_PICTURES = 4
 
 
 class Decoded(NamedTuple):
@@ -31,7 +34,13 @@ class Decoder:
     """
 
     def __init__(
-        self, context: VideoCodecContext, time_base_s: float, *, pixel_aspect: float = 0, live: bool = False
+        self,
+        context: VideoCodecContext,
+        time_base_s: float,
+        *,
+        pixel_aspect: float = 0,
+        live: bool = False,
+        has_pts: bool = True,
     ) -> None:
         """`pixel_aspect` is the container's, which overrides the codec's; zero if it states none."""
         share = _LIVE_PIXELS_PER_THREAD if live else _FILE_PIXELS_PER_THREAD
@@ -42,7 +51,9 @@ class Decoder:
         self._context = context
         self._time_base_s = time_base_s
         self._pixel_aspect = pixel_aspect
+        self._has_pts = has_pts
         self._smeared_frames = 0
+        self._fruitless_packets = 0
         self._awaits_key_packet = False
         self.geometry: Geometry | None = None
         self.faults = 0
@@ -54,7 +65,11 @@ class Decoder:
     @classmethod
     def of(cls, stream: av.VideoStream, *, live: bool = False) -> Self:
         aspect = float(stream.sample_aspect_ratio or 0)
-        return cls(stream.codec_context, float(stream.time_base), pixel_aspect=aspect, live=live)
+        # These store only when to decode a picture. What FFmpeg guesses from that is out of order.
+        has_pts = stream.container.format.name not in ("avi", "asf")
+        return cls(
+            stream.codec_context, float(stream.time_base), pixel_aspect=aspect, live=live, has_pts=has_pts
+        )
 
     def decode(self, packet: av.Packet | None) -> list[Decoded]:
         """The pictures that this packet completes. `None` ends the stream and gives those still held."""
@@ -69,6 +84,8 @@ class Decoder:
         except av.FFmpegError:
             self._lose_packet()
             return []
+        if self.geometry and packet is not None and not packet.is_discard and not frames:
+            self._fruitless_packets += 1
         return [self._describe(frame) for frame in frames]
 
     def _lose_packet(self) -> None:
@@ -87,12 +104,17 @@ class Decoder:
         elif after_gap:
             self._smeared_frames -= 1
 
+        if self._fruitless_packets >= _WITHHELD_PICTURES and self._context.name == "hevc":
+            self.faults += 1
+            after_gap = True
+        self._fruitless_packets = 0
+
         if self.geometry is None or self.geometry.stored != (frame.width, frame.height):
             after_gap |= self.geometry is not None
             aspect = self._pixel_aspect or float(self._context.sample_aspect_ratio or 1)
             self.geometry = Geometry.of(frame, aspect)
             self._pixel_aspect = 0  # The container describes only the size that it starts with.
 
-        stamp = frame.best_effort_timestamp
+        stamp = frame.best_effort_timestamp if self._has_pts else frame.dts
         stamp_s = None if stamp is None else stamp * self._time_base_s
         return Decoded(DecodedPicture(frame, self.geometry), stamp_s, after_gap)

@@ -145,6 +145,8 @@ def _promised_duration_s(container: InputContainer, stream: av.VideoStream) -> f
     """Zero if the header gives none for the video, or one that clock jumps can falsify."""
     if container.format.flags & Flags.ts_discont.value or container.duration_estimation_method == "bitrate":
         return 0.0
+    if container.format.name == "avi":  # FFmpeg shrinks the duration of a cut AVI to fit, but not this.
+        return stream.frames * float(stream.time_base)
     if stream.duration:
         return stream.duration * float(stream.time_base)
     return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0.0

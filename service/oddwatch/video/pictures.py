@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self, cast
 
 import av
@@ -12,19 +13,20 @@ from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 from oddwatch.scoring.pictures import resized
 from oddwatch.types import Image, Size
 
-# Formats whose first plane is 8-bit luma, which is used where it lies.
-_LUMA_FIRST = frozenset(
-    ["gray", "nv12", "nv21", *(f"yuv{j}{kind}p" for j in ("", "j") for kind in (411, 420, 422, 440, 444))]
-)
-# Video's luma usually runs from 16 to 235.
-_TO_FULL_RANGE = np.clip(np.rint((np.arange(256) - 16) * 255 / 219), 0, 255).astype(np.uint8)
+_METHODS = {
+    "gray": Interpolation.AREA,
+    # The quicker way to colour is up to three levels too dark.
+    "bgr24": Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT,
+}
+# Enough for the sizes that a few cameras are asked for.
+_CONVERTERS_PER_THREAD = 32
 
 
 class _PerThread(threading.local):
-    """A converter is slow to set up and not thread-safe, so each thread keeps one for each target format."""
+    """A converter is slow to set up and not thread-safe, so a thread keeps one for each job that it does."""
 
     def __init__(self) -> None:
-        self.converters = {"gray": VideoReformatter(), "bgr24": VideoReformatter()}
+        self.converter_for = lru_cache(_CONVERTERS_PER_THREAD)(lambda *job: VideoReformatter())
 
 
 _per_thread = _PerThread()
@@ -85,33 +87,26 @@ class DecodedPicture:
         return self._geometry.upright
 
     def grey(self, size: Size) -> Image:
-        frame = self._frame
-        layout = frame.format.name
-        if layout in _LUMA_FIRST:
-            plane = frame.planes[0]
-            luma = np.asarray(plane).reshape(-1, plane.line_size)[: frame.height, : frame.width]
-            limited = frame.color_range != ColorRange.JPEG and not layout.startswith(("yuvj", "gray"))
-        else:
-            luma, limited = self._converted("gray", self._geometry.stored), False
-        grey = resized(luma[::2] if frame.interlaced_frame else luma, self._geometry.before_turning(size))
-        return self._geometry.turn(cast(Image, cv2.LUT(grey, _TO_FULL_RANGE)) if limited else grey)
+        """From the luma plane alone."""
+        return self._converted("gray", size)
 
     def bgr(self, size: Size) -> Image:
-        size = self._geometry.before_turning(size)
-        if self._frame.interlaced_frame:
-            image = resized(self._converted("bgr24", Size(size.width, self._frame.height))[::2], size)
-        else:
-            image = self._converted("bgr24", size)
-        return self._geometry.turn(image)
+        return self._converted("bgr24", size)
 
-    def _converted(self, layout: str, size: Size) -> Image:
-        frame = _per_thread.converters[layout].reformat(
-            self._frame,
-            *size,
+    def _converted(self, layout: str, upright: Size) -> Image:
+        frame, size = self._frame, self._geometry.before_turning(upright)
+        # Fields must stay apart until one is picked.
+        height = frame.height if frame.interlaced_frame else size.height
+        converter = _per_thread.converter_for(self._geometry.stored, layout, size.width, height)
+        converted = converter.reformat(
+            frame,
+            size.width,
+            height,
             layout,
-            interpolation=Interpolation.AREA,
-            src_color_range=self._frame.color_range,
+            interpolation=_METHODS[layout],
+            src_color_range=frame.color_range,
             dst_color_range=ColorRange.JPEG,
             threads=1,
         )
-        return cast(Image, frame.to_ndarray())
+        image = cast(Image, converted.to_ndarray())
+        return self._geometry.turn(resized(image[::2], size) if frame.interlaced_frame else image)

@@ -1,7 +1,5 @@
 """One connection to a live camera."""
 
-import errno
-import socket
 import time
 from collections.abc import Callable, Iterator
 
@@ -10,42 +8,18 @@ from av.container import InputContainer
 
 from oddwatch.errors import SourceError
 from oddwatch.types import Frame
-from oddwatch.video.containers import SELF_CONTAINED_FORMATS, has_timestamps, video_stream
+from oddwatch.video.connecting import WENT_SILENT, connect, open_webcam
+from oddwatch.video.containers import has_timestamps, video_stream
 from oddwatch.video.decoding import Decoder
 from oddwatch.video.limits import Limits
 from oddwatch.video.packets import Packet, PacketKeeper
 from oddwatch.video.timeline import LiveTimeline
-from oddwatch.video.urls import check_url, host_of, looks_like_url, redact, spellings
+from oddwatch.video.urls import check_url, looks_like_url, redact
 
 # With the second or so that closing may take, a silent camera is given up within 10 s.
 TIMEOUT_S = 8.0
 # Pictures start at a key frame, and cameras that save bandwidth send one only every 10 or 20 s.
 _KEY_FRAME_WAIT_S = 30.0
-
-_NETWORK_OPTIONS = {
-    # Neither a redirect nor a playlist can then lead to a local file.
-    "protocol_whitelist": "http,https,httpproxy,rtmp,rtmps,rtp,tcp,tls",
-    "format_whitelist": f"rtsp,{SELF_CONTAINED_FORMATS}",
-    # By default FFmpeg studies a stream for 5 s, then hands over all those frames at once.
-    "analyzeduration": "500000",
-    "fpsprobesize": "0",
-}
-_RTSP_OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video"}
-
-_NO_ANSWER = "no answer from the camera; check its address, its power and the network"
-_WENT_SILENT = "the camera stopped sending pictures; check its power and the network"
-_CAUSES: dict[type[Exception], str] = {
-    av.HTTPUnauthorizedError: "the camera refused the password; check its URL's user name and password",
-    av.HTTPForbiddenError: "the camera does not let this user watch; check the password and their rights",
-    av.HTTPNotFoundError: "the camera has no such path; check the part of the URL after its address",
-    av.HTTPClientError: "the camera rejected the request; check the part of the URL after its address",
-    av.HTTPServerError: "the camera reports a fault of its own, or has too many viewers",
-    ConnectionRefusedError: "connection refused; check the port, and that streaming is switched on",
-    ConnectionError: "the camera closed the connection",
-    EOFError: "the camera closed the connection",
-    TimeoutError: _NO_ANSWER,
-    ValueError: "the reply is not video, but perhaps a web page or playlist; check the port and path",
-}
 
 
 class StreamClip:
@@ -79,7 +53,7 @@ def read_stream(
     webcam such as /dev/video0. Take frames promptly: for some streams their time is when they are read.
     """
     webcam = allow_local and not looks_like_url(url)
-    with _open_webcam(url) if webcam else _connect(url, timeout_s) as container:
+    with open_webcam(url) if webcam else connect(url, timeout_s) as container:
         connection = _Connection(container, redact(url), clock, timeout_s)
         yield from connection.frames(on_packet)
 
@@ -111,7 +85,7 @@ class _Connection:
                 heard_s = self._clock()  # The time that the caller took is not the camera's silence.
                 pictured_s = heard_s if frames else pictured_s
             elif now_s - heard_s > self._timeout_s:
-                raise SourceError(f"{self._name}: {_WENT_SILENT}")
+                raise SourceError(f"{self._name}: {WENT_SILENT}")
             if now_s - pictured_s > _KEY_FRAME_WAIT_S:
                 raise SourceError(f"{self._name}: its video can't be decoded; switch off stream encryption")
         yield from self._decode(None, self._clock())
@@ -123,7 +97,7 @@ class _Connection:
         try:
             yield from (packet for packet in self._container.demux() if packet.size)
         except av.FFmpegError as error:
-            self._ending = _WENT_SILENT if isinstance(error, TimeoutError) else "the stream broke off"
+            self._ending = WENT_SILENT if isinstance(error, TimeoutError) else "the stream broke off"
 
     def _decode(self, packet: av.Packet | None, arrival_s: float) -> list[Frame]:
         frames = []
@@ -132,45 +106,3 @@ class _Connection:
             frames.append(Frame(self._count, time_s, picture, after_gap or smeared))
             self._count += 1
         return frames
-
-
-def _connect(url: str, timeout_s: float) -> InputContainer:
-    for spelling in spellings(url):
-        options = _NETWORK_OPTIONS | (_RTSP_OPTIONS if spelling.startswith("rtsp") else {})
-        # FFmpeg's timeout runs on the real clock, and shows as any of several errors, or as none.
-        deadline_s = time.monotonic() + timeout_s
-        try:
-            container = av.open(spelling, container_options=options, timeout=timeout_s)
-        except av.FFmpegError as error:
-            cause = _NO_ANSWER if time.monotonic() >= deadline_s else _cause(error, host_of(url))
-            if not isinstance(error, av.HTTPUnauthorizedError):
-                break
-        else:
-            if time.monotonic() < deadline_s:
-                return container
-            container.close()
-            cause = _WENT_SILENT
-            break
-    # Raised out here, so that FFmpeg's error, which holds the password, is not even its context.
-    raise SourceError(f"{redact(url)}: {cause}")
-
-
-def _cause(error: av.FFmpegError, host: str) -> str:
-    for kind, cause in _CAUSES.items():
-        if isinstance(error, kind):
-            return cause
-    if error.errno in (errno.EHOSTUNREACH, errno.ENETUNREACH):
-        return _NO_ANSWER
-    try:  # FFmpeg reports a name that does not resolve as a bare I/O error.
-        socket.getaddrinfo(host.encode(), None)
-    except socket.gaierror:
-        return "unknown host; check its spelling, or use the camera's IP address"
-    return f"the connection failed ({error.strerror}); check the URL's scheme and port"
-
-
-def _open_webcam(path: str) -> InputContainer:
-    try:
-        return av.open(path, format="v4l2")
-    except (av.FFmpegError, ValueError) as error:
-        reason = getattr(error, "strerror", "webcams need Linux")
-    raise SourceError(f"{redact(path)}: it can't be opened as a webcam ({reason})")

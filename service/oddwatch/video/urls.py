@@ -6,7 +6,9 @@ from urllib.parse import quote, unquote_to_bytes
 
 from oddwatch.errors import SourceError
 
-SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps")
+# Encrypted, but taking the camera's certificate on trust, since most cameras sign their own.
+TRUSTING_SCHEMES = {"rtspx": "rtsps", "httpx": "https"}
+SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", *TRUSTING_SCHEMES)
 HIDDEN = "***"
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
@@ -38,8 +40,8 @@ def check_url(url: str) -> None:
     _checked_parts(url)
 
 
-def host_of(url: str) -> str:
-    return _checked_parts(url).address["host"].strip("[]")
+def skips_certificate_check(url: str) -> bool:
+    return _checked_parts(url).scheme in TRUSTING_SCHEMES
 
 
 def redact(url: str) -> str:
@@ -61,14 +63,15 @@ def spellings(url: str) -> list[str]:
     There are two only if the password reads both as percent-encoded and as plain, like `50%25`.
     """
     parts = _checked_parts(url)
+    scheme = TRUSTING_SCHEMES.get(parts.scheme, parts.scheme)
     rest = parts.address[0] + quote(parts.tail, safe=_URL_PUNCTUATION)
     if not parts.sign_in:
-        return [f"{parts.scheme}://{rest}"]
+        return [f"{scheme}://{rest}"]
     typed = parts.sign_in.split(":", 1)
     sign_ins = [":".join(quote(part, safe="") for part in typed)]
     if not re.search(r"%(?![0-9a-fA-F]{2})", parts.sign_in):
         sign_ins.insert(0, ":".join(quote(unquote_to_bytes(part), safe="") for part in typed))
-    return [f"{parts.scheme}://{sign_in}@{rest}" for sign_in in dict.fromkeys(sign_ins)]
+    return [f"{scheme}://{sign_in}@{rest}" for sign_in in dict.fromkeys(sign_ins)]
 
 
 def _without_secrets(text: str) -> str:
