@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 Image = NDArray[np.uint8]
 Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
+Arrays = dict[str, NDArray[Any]]
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom, in the source's upright pixels."""
 
@@ -77,6 +79,8 @@ class Event:
     box: Box
     reason: str
     detail: str
+    extent: Box = (0, 0, 0, 0)
+    """The box around everywhere that the incident has been."""
     kind: str = "anomaly"
     clip: str | None = None
 

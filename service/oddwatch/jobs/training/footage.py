@@ -1,0 +1,90 @@
+"""Training footage as the scoring path observes it, kept on disk so that memory stays flat."""
+
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO, Self
+
+from oddwatch.errors import TrainingError
+from oddwatch.scoring.networks import Networks
+from oddwatch.scoring.observer import Observation, Observer, Senses
+from oddwatch.scoring.pipeline import pipelined
+from oddwatch.types import Frame
+
+STRETCH_S = 2.0
+FOLDS = 8
+MAX_BLOCK_S = 60.0
+"""Long footage is dealt to the folds a minute at a time, so that every fold sees every hour of it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """A few seconds of one clip: the unit that is left out for calibration, or as an oddity."""
+
+    clip: str
+    start_s: float
+    duration_s: float
+    footage_before_s: float
+    ticks: int
+    objects: int
+    offset: int
+
+
+class Footage:
+    def __init__(self) -> None:
+        self.stretches: list[Stretch] = []
+        self.duration_s = 0.0
+        # The file has no name, so what is unpickled from it is only ever what this process wrote.
+        self._file: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115 - closed on exit.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._file.close()
+
+    def observe(self, clip: str, frames: Iterable[Frame], senses: Senses, networks: Networks) -> None:
+        observer = Observer(senses)
+        stretch: list[Observation] = []
+        for observation, objects in pipelined(map(observer.look, frames), networks):
+            if observation is None:
+                continue
+            if objects is not None:
+                observer.complete(observation, objects)
+            observation.grey = None
+            stretch.append(observation)
+            if observation.time_s - stretch[0].time_s >= STRETCH_S:
+                self._add(clip, stretch)
+                stretch = []
+        if stretch:
+            self._add(clip, stretch)
+
+    def _add(self, clip: str, observations: list[Observation]) -> None:
+        duration_s = sum(each.interval_s for each in observations)
+        objects = sum(len(each.objects or ()) for each in observations)
+        start_s, offset = observations[0].time_s, self._file.seek(0, 2)
+        try:
+            pickle.dump(observations, self._file)
+            self._file.flush()
+        except OSError as error:
+            raise TrainingError(
+                f"{tempfile.gettempdir()}: {error.strerror}; free some space, or set TMPDIR"
+            ) from error
+        self.stretches.append(
+            Stretch(clip, start_s, duration_s, self.duration_s, len(observations), objects, offset)
+        )
+        self.duration_s += duration_s
+
+    @property
+    def tick_s(self) -> float:
+        return self.duration_s / sum(stretch.ticks for stretch in self.stretches)
+
+    def fold(self, stretch: Stretch) -> int:
+        block_s = min(MAX_BLOCK_S, self.duration_s / FOLDS)
+        return int((stretch.footage_before_s + stretch.duration_s / 2) / block_s) % FOLDS
+
+    def read(self, stretches: Iterable[Stretch]) -> Iterator[tuple[Stretch, list[Observation]]]:
+        for stretch in stretches:
+            self._file.seek(stretch.offset)
+            yield stretch, pickle.load(self._file)

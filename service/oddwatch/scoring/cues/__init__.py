@@ -1,0 +1,1 @@
+"""The ways of being odd, one to a file."""

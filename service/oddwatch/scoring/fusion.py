@@ -1,0 +1,128 @@
+"""From each cue's findings to the evidence against each thing in view."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from oddwatch.scoring import boxes as geometry
+from oddwatch.scoring.cues.base import NO_FINDINGS, Cue, Findings
+from oddwatch.scoring.observer import Observation
+from oddwatch.scoring.rules import NO_RULES, Rules
+from oddwatch.types import Floats, Ints
+
+SUSPECTS_PER_CUE = 6
+SAME_THING = 0.4
+"""Findings of different cues are of one thing when this much of the smaller box lies in the larger."""
+SMOOTHING_S = 0.12
+KNEE = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """How one cue's highest value in a frame is spread on normal footage that it was not fitted on."""
+
+    centre: float
+    spread: float
+    weight: float = 1.0
+
+    def evidence(self, values: Floats) -> Floats:
+        """Near 0 for a usual value; for an unusual one, its distance from the centre in spreads."""
+        return np.asarray(self.weight * np.logaddexp(0, (values - self.centre) / self.spread - KNEE))
+
+
+class Suspects(NamedTuple):
+    """The oddest things in view. Several cues may each name the same thing."""
+
+    boxes: Floats
+    parts: Floats
+    """Suspects × cues: each cue's evidence against it."""
+    sources: Ints
+    """Suspects × cues: the suspect whose finding gave that evidence."""
+    notes: Floats
+    evidence: Floats
+    smoothed: float
+    """The frame's evidence: the highest of each tick, averaged over the last moments."""
+
+
+class Fusion:
+    """One stream's state: the findings that hold between the detector's ticks, and the running average."""
+
+    def __init__(self, cues: Sequence[Cue], scales: Mapping[str, Scale]) -> None:
+        self.cues = [cue.start() for cue in cues]
+        self._scales = [scales[cue.name] for cue in cues]
+        self._held = [NO_FINDINGS] * len(cues)
+        self._size = np.array(cues[0].scene.grid.size)
+        self._sum = self._weight = 0.0
+
+    def step(self, observation: Observation, rules: Rules = NO_RULES, threshold: float = 1.0) -> Suspects:
+        return self.fuse(observation, [cue.measure(observation) for cue in self.cues], rules, threshold)
+
+    def fuse(
+        self,
+        observation: Observation,
+        measured: Sequence[Findings | None],
+        rules: Rules = NO_RULES,
+        threshold: float = 1.0,
+    ) -> Suspects:
+        if not observation.interval_s:
+            self._held = [NO_FINDINGS] * len(self.cues)
+            self._sum = self._weight = 0.0
+        self._held = held = [
+            old if new is None else self._oddest(new, scale, rules)
+            for old, new, scale in zip(self._held, measured, self._scales, strict=True)
+        ]
+        counts = [len(findings.values) for findings in held]
+        if not any(counts):
+            nothing = np.empty((0, len(held)))
+            smoothed = self._smooth(0.0, observation)
+            return Suspects(
+                geometry.NO_BOXES, nothing, nothing.astype(int), nothing[:, 0], nothing[:, 0], smoothed
+            )
+
+        boxes = np.concatenate([findings.boxes for findings in held])
+        owners = np.repeat(np.arange(len(held)), counts)
+        stale = np.array([new is None for new in measured])[owners]
+        if stale.any() and observation.movers:
+            boxes[stale] = _carried(boxes[stale], observation)
+            for index, carried in enumerate(np.split(boxes, np.cumsum(counts[:-1]))):
+                held[index] = held[index]._replace(boxes=carried)
+
+        same = geometry.overlap(boxes, boxes) >= SAME_THING
+        offered = (same * np.concatenate([findings.values for findings in held]))[:, None, :]
+        offered = offered * (owners == np.arange(len(held))[:, None])
+        parts, sources = offered.max(axis=2), offered.argmax(axis=2)
+        if rules.verdicts:
+            xy, odds = geometry.centres(boxes) / self._size, parts.sum(axis=1) / threshold
+            for index, cue in enumerate(self.cues):
+                parts[rules.excuses(cue.reason, xy, odds), index] = 0
+        evidence = parts.sum(axis=1)
+        notes = np.concatenate([findings.notes for findings in held if findings.notes is not None])
+        return Suspects(
+            boxes, parts, sources, notes, evidence, self._smooth(float(evidence.max()), observation)
+        )
+
+    def _oddest(self, findings: Findings, scale: Scale, rules: Rules) -> Findings:
+        """A cue's highest findings outside the ignored zones, with evidence in place of their values."""
+        if not len(findings.values):
+            return NO_FINDINGS
+        order = np.argsort(-findings.values, kind="stable")
+        if rules.ignored:
+            order = order[~rules.ignores(geometry.centres(findings.boxes[order]) / self._size)]
+        order = order[:SUSPECTS_PER_CUE]
+        notes = findings.values if findings.notes is None else findings.notes
+        return Findings(findings.boxes[order], scale.evidence(findings.values[order]), notes[order])
+
+    def _smooth(self, evidence: float, observation: Observation) -> float:
+        kept = math.exp(-observation.interval_s / SMOOTHING_S)
+        self._sum, self._weight = kept * self._sum + evidence, kept * self._weight + 1
+        return self._sum / self._weight
+
+
+def _carried(boxes: Floats, observation: Observation) -> Floats:
+    """Boxes from an earlier tick, moved on with the points inside them."""
+    inside = geometry.contains(boxes, observation.movers.xy).astype(np.float32)
+    velocity = inside @ observation.movers.velocity_px_s / np.maximum(inside.sum(axis=1, keepdims=True), 1)
+    return np.asarray(boxes + np.hstack([velocity, velocity]) * observation.interval_s)

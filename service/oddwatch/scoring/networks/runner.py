@@ -1,0 +1,109 @@
+"""The middle of a step: pictures in, scored objects out, for any number of cameras at once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddwatch.scoring.bundle import Bundle
+from oddwatch.scoring.networks import detections
+from oddwatch.scoring.networks.patches import cut_patches
+from oddwatch.scoring.objects import Objects, Request
+from oddwatch.types import Arrays, Floats, Image
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Compiled = Callable[[Image], Sequence[NDArray[Any]]]
+"""A network from one batch to its outputs, which any thread may call."""
+
+
+@dataclass(frozen=True, slots=True)
+class Network:
+    build: Callable[[], "nn.Module"]
+    shape: tuple[int, ...]
+    """Of one input, which is uint8."""
+    design: object
+    weights: Arrays
+    """With the design, all that `build` depends on."""
+    heavy: bool
+    """Worth running in half precision, and worth a core for each input."""
+
+
+class Runtime(Protocol):
+    """The one place where a CPU and a GPU differ."""
+
+    batch_frames: int
+    """How many frames of a file to gather before the networks run."""
+
+    def compile(self, network: Network) -> Compiled: ...
+
+
+class Networks:
+    def __init__(self, bundle: Bundle, runtime: Runtime) -> None:
+        self._bundle = bundle
+        self.batch_frames = runtime.batch_frames
+        self._detector = self._gmm_dae = None
+        if bundle.detector and bundle.detector_size:
+            shape = (1, *detections.padded_shape(bundle.detector_size))
+            design, weights = bundle.detector.architecture, bundle.detector.weights
+            self._detector = runtime.compile(
+                Network(self._build_detector, shape, design, weights, heavy=True)
+            )
+        if bundle.gmm_dae:
+            shape = (2, bundle.preset.patch_px, bundle.preset.patch_px)
+            network = Network(
+                self.build_gmm_dae, shape, bundle.preset.autoencoder, bundle.gmm_dae, heavy=False
+            )
+            self._gmm_dae = runtime.compile(network)
+
+    def _build_detector(self) -> "nn.Module":
+        from oddwatch.scoring.networks.yolo import Candidates
+
+        assert self._bundle.detector
+        return Candidates(self._bundle.detector)
+
+    def build_gmm_dae(self) -> "nn.Module":
+        from oddwatch.scoring.networks.autoencoders import GmmDae
+
+        return GmmDae.of(self._bundle.preset, self._bundle.gmm_dae)
+
+    def run(self, requests: Sequence[Request]) -> list[Objects]:
+        if not requests:
+            return []
+        found = self._detect(requests)
+        side_px = self._bundle.preset.patch_px
+        patches = [
+            cut_patches(each.ring, boxes, side_px) for each, (boxes, _) in zip(requests, found, strict=True)
+        ]
+        terms = np.split(
+            self.terms(np.concatenate(patches)), np.cumsum([len(each) for each in patches[:-1]], dtype=int)
+        )
+        return [Objects(*found[index], patches[index], terms[index]) for index in range(len(requests))]
+
+    def terms(self, patches: Image) -> Floats:
+        if self._gmm_dae is None or not len(patches):
+            return np.empty((len(patches), 0))
+        return self._gmm_dae(patches)[0]
+
+    def _detect(self, requests: Sequence[Request]) -> list[tuple[Floats, Floats]]:
+        """Each request's boxes and class logits."""
+        bundle = self._bundle
+        assert bundle.size
+        if self._detector is None:
+            return [
+                (detections.inside(each.boxes, bundle.size), np.empty((len(each.boxes), 0)))
+                for each in requests
+            ]
+        assert bundle.detector_size
+        assert bundle.preset.confidence
+        outputs = self._detector(
+            detections.padded([each.picture for each in requests if each.picture is not None])
+        )
+        zoom = bundle.size.width / bundle.detector_size.width
+        decoded = (
+            detections.decode(*output, bundle.preset.confidence) for output in zip(*outputs, strict=True)
+        )
+        return [(detections.inside(boxes * zoom, bundle.size), logits) for boxes, logits in decoded]

@@ -1,0 +1,72 @@
+"""What goes to the networks, and what they say of each object."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddwatch.scoring.boxes import NO_BOXES, iou
+from oddwatch.types import Floats, Image
+
+TERMS = ("appearance_psnr", "motion_psnr", "appearance_likelihood", "motion_likelihood")
+
+SCENERY_AFTER_S = 20.0
+SAME_BOX_IOU = 0.7
+MAX_REMEMBERED = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    ring: list[Image]
+    picture: Image | None
+    """The frame at the detector's size, where there is a detector."""
+    boxes: Floats
+    """Where things are moving, which stands in for a detector."""
+
+
+@dataclass(frozen=True, slots=True)
+class Objects:
+    """One row an object, in working pixels."""
+
+    boxes: Floats
+    logits: Floats
+    """The detector's log-odds for each class; no columns without a detector."""
+    patches: Image
+    """Its appearance and its dynamic image: objects × 2 × side × side."""
+    terms: Floats
+    """The four `TERMS` of GMM-DAE, signed so that higher is odder; no columns before it is trained."""
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __getitem__(self, rows: NDArray[Any]) -> Self:
+        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+
+NO_OBJECTS = Objects(NO_BOXES, np.empty((0, 0)), np.empty((0, 2, 0, 0), np.uint8), np.empty((0, len(TERMS))))
+
+
+class Scenery:
+    """Remembers what stands still, so that a parked car is news once and not whenever it is detected."""
+
+    def __init__(self) -> None:
+        self._boxes = NO_BOXES
+        self._first_s: Floats = np.empty(0)
+        self._looks: Floats = np.empty(0)
+        self._misses: Floats = np.empty(0)
+
+    def without(self, objects: Objects, time_s: float) -> Objects:
+        same = iou(objects.boxes, self._boxes) > SAME_BOX_IOU
+        seen, new = same.any(axis=0), ~same.any(axis=1)
+        # Misses count looks, not seconds, since the detector rests while nothing moves. The longer a thing
+        # has stood, the longer it may be hidden.
+        self._looks, self._misses = self._looks + seen, np.where(seen, 0, self._misses + 1)
+        settled = (same & (time_s - self._first_s > SCENERY_AFTER_S) & (self._looks > 3)).any(axis=1)
+        kept = self._misses <= 2 * self._looks
+        count = np.count_nonzero(new)
+        self._boxes = np.concatenate([self._boxes[kept], objects.boxes[new]])[:MAX_REMEMBERED]
+        self._first_s = np.concatenate([self._first_s[kept], np.full(count, time_s)])[:MAX_REMEMBERED]
+        self._looks = np.concatenate([self._looks[kept], np.zeros(count)])[:MAX_REMEMBERED]
+        self._misses = np.concatenate([self._misses[kept], np.zeros(count)])[:MAX_REMEMBERED]
+        return objects[~settled]

@@ -1,0 +1,95 @@
+"""The senses: what a stream shows at each tick, before any of it is judged."""
+
+from dataclasses import dataclass
+
+from oddwatch.scoring.grid import length_scale
+from oddwatch.scoring.groups import NO_GROUPS, Groups, grouped
+from oddwatch.scoring.objects import NO_OBJECTS, Objects, Request, Scenery
+from oddwatch.scoring.ring import Ring, Ticker
+from oddwatch.scoring.tracks import PointTracker
+from oddwatch.types import Frame, Image, Size
+
+MAX_GAP_S = 1.5
+"""After a longer silence, what came before says nothing of the next frame."""
+EAGER_S = 0.09
+"""A stream's first frames are all tracked, so that it has velocities at once."""
+QUIET_S = 2.0
+"""The detector rests when nothing has moved for this long."""
+MIN_REST_S = 1.0
+SWAY_PX_S = 10.0
+
+
+@dataclass(frozen=True, slots=True)
+class Senses:
+    """How a stream is looked at."""
+
+    size: Size
+    rate_hz: float
+    track_hz: float
+    objects_hz: float
+    """0 where there are no networks."""
+    detector_size: Size | None
+
+
+@dataclass(slots=True)
+class Observation:
+    time_s: float
+    interval_s: float
+    """Since the last observation; 0 for the first, and after a gap."""
+    movers: Groups
+    resting: Groups
+    grey: Image | None
+    objects: Objects | None = None
+    """None between the detector's ticks."""
+
+
+class Observer:
+    """`look` never depends on `complete`, so a caller may look ahead while the networks run."""
+
+    def __init__(self, senses: Senses) -> None:
+        self.senses = senses
+        self._scale = length_scale(senses.size)
+        self._scenery = Scenery()
+        self._restart(float("-inf"))
+
+    def _restart(self, time_s: float) -> None:
+        senses = self.senses
+        self._ring, self._tracker = Ring(senses.rate_hz), PointTracker(senses.size)
+        self._ring_ticks, self._track_ticks = Ticker(senses.rate_hz), Ticker(senses.track_hz)
+        self._object_ticks = Ticker(senses.objects_hz) if senses.objects_hz else None
+        self._start_s = self._seen_s = self._observed_s = self._moved_s = time_s
+
+    def look(self, frame: Frame, slowdown: int = 1) -> tuple[Observation | None, Request | None]:
+        """No observation for a frame between ticks, and a request only where the networks are due."""
+        time_s, senses = frame.time_s, self.senses
+        if frame.after_gap or not 0 <= time_s - self._seen_s <= MAX_GAP_S:
+            self._restart(time_s)
+        self._seen_s = time_s
+        if not self._ring_ticks.due(time_s):
+            return None, None
+        grey = frame.picture.grey(senses.size)
+        self._ring.add(time_s, grey)
+        if not (self._track_ticks.due(time_s) or time_s - self._start_s < EAGER_S):
+            return None, None
+
+        tracks = self._tracker.step(grey, time_s)
+        movers = resting = NO_GROUPS
+        if len(tracks):
+            movers = grouped(tracks[tracks.moving], self._scale)
+            resting = grouped(tracks[tracks.arrived & (tracks.spot_s > MIN_REST_S)], self._scale, SWAY_PX_S)
+        observation = Observation(time_s, time_s - self._observed_s, movers, resting, grey)
+        self._observed_s = time_s
+        if len(movers):
+            self._moved_s = time_s
+
+        if self._object_ticks is None or not self._object_ticks.due(time_s, slowdown):
+            return observation, None
+        if time_s - self._moved_s > QUIET_S or not (senses.detector_size or len(movers)):
+            observation.objects = NO_OBJECTS
+            return observation, None
+        picture = frame.picture.grey(senses.detector_size) if senses.detector_size else None
+        return observation, Request(self._ring.frames(), picture, movers.boxes)
+
+    def complete(self, observation: Observation, objects: Objects) -> None:
+        """Add the networks' answer to the request that came with this observation."""
+        observation.objects = self._scenery.without(objects, observation.time_s)
