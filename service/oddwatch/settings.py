@@ -104,7 +104,7 @@ class Section(BaseModel):
 class Period(Section):
     """Hours in which a camera alerts. One that passes midnight belongs to the day on which it starts."""
 
-    days: tuple[Day, ...] = Field(DAYS, min_length=1)
+    days: tuple[Day, ...] = Field(default=DAYS, min_length=1)
     start: TimeOfDay = "00:00"
     end: TimeOfDay = "24:00"
 
@@ -120,10 +120,10 @@ class CameraSettings(Section):
     url: CameraUrl = Field(repr=False)
     model: ModelName | None = None
     paused: bool = False
-    sensitivity: float = Field(0.0, ge=-1, le=1)
-    ignored_zones: tuple[Zone, ...] = Field((), max_length=32)
+    sensitivity: float = Field(default=0.0, ge=-1, le=1)
+    ignored_zones: tuple[Zone, ...] = Field(default=(), max_length=32)
     blank_zones: bool = False
-    schedule: tuple[Period, ...] = Field((), max_length=64)
+    schedule: tuple[Period, ...] = Field(default=(), max_length=64)
     time_zone: Annotated[str, Field(max_length=64), AfterValidator(_time_zone)] | None = None
 
     def alerts_at(self, unix_s: float) -> bool:
@@ -135,20 +135,20 @@ class CameraSettings(Section):
 
 
 class Retention(Section):
-    days: float = Field(14, gt=0, le=36_500)
-    gigabytes: float = Field(10, gt=0)
+    days: float = Field(default=14, gt=0, le=36_500)
+    gigabytes: float = Field(default=10, gt=0)
 
 
 class Uploads(Section):
-    max_bytes: int = Field(2_000_000_000, gt=0)
-    max_pixels: int = Field(4096 * 2304, gt=0)
-    max_duration_s: float = Field(3600, gt=0)
-    queue: int = Field(4, gt=0)
+    max_bytes: int = Field(default=2_000_000_000, gt=0)
+    max_pixels: int = Field(default=4096 * 2304, gt=0)
+    max_duration_s: float = Field(default=3600, gt=0)
+    queue: int = Field(default=4, gt=0)
 
 
 class Live(Section):
-    max_lag_s: float = Field(2, ge=0.1, le=60)
-    offline_after_s: float = Field(15, gt=0)
+    max_lag_s: float = Field(default=2, ge=0.1, le=60)
+    offline_after_s: float = Field(default=15, gt=0)
 
 
 def _spell_out(camera: Any) -> Any:
@@ -162,7 +162,7 @@ class Settings(BaseSettings, Section):
 
     config: UserPath | None = None
     host: str = "127.0.0.1"
-    port: int = Field(8420, ge=0, le=65535)
+    port: int = Field(default=8420, ge=0, le=65535)
     data: UserPath = Field(default_factory=lambda: platformdirs.user_data_path("oddwatch"))
     models: UserPath | None = None
     weights: UserPath | None = None

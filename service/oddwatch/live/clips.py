@@ -1,0 +1,58 @@
+"""Turns cut packets into clips, one at a time and at low priority, since some must be encoded anew."""
+
+import logging
+import os
+import queue
+import sys
+import threading
+from functools import partial
+from pathlib import Path
+
+from oddwatch.live.messages import ClipMade, Outlet
+from oddwatch.live.stills import blanked
+from oddwatch.settings import CameraSettings
+from oddwatch.video.packets import Packet
+from oddwatch.video.writing import write_clip
+
+log = logging.getLogger(__name__)
+
+BACKLOG = 32
+NICENESS = 10
+
+
+class ClipPress:
+    def __init__(self, outlet: Outlet, scratch: Path) -> None:
+        self._outlet = outlet
+        self._scratch = scratch
+        self._orders: queue.Queue[tuple[str, list[Packet], CameraSettings] | None] = queue.Queue()
+        self._thread = threading.Thread(target=self._run, name="clips", daemon=True)
+        self._thread.start()
+
+    def order(self, key: str, packets: list[Packet], camera: CameraSettings) -> None:
+        if self._orders.qsize() < BACKLOG:
+            self._orders.put((key, packets, camera))
+        else:
+            log.warning("an event gets no clip: %d others are waiting to be written", BACKLOG)
+
+    def close(self, timeout_s: float) -> None:
+        self._orders.put(None)
+        self._thread.join(timeout_s)
+
+    def _run(self) -> None:
+        if sys.platform == "linux":  # Elsewhere, priority belongs to the whole process.
+            os.nice(NICENESS)
+        while order := self._orders.get():
+            try:
+                self._press(*order)
+            except Exception as error:
+                log.warning("an event gets no clip: %s", error)
+            del order
+
+    def _press(self, key: str, packets: list[Packet], camera: CameraSettings) -> None:
+        path = self._scratch / f"{key}.mp4"
+        private = camera.blank_zones and camera.ignored_zones
+        try:
+            write_clip(path, packets, edit=partial(blanked, camera=camera) if private else None)
+            self._outlet(ClipMade(key, path.read_bytes()))
+        finally:
+            path.unlink(missing_ok=True)

@@ -1,0 +1,126 @@
+"""Writes what the cameras report to the store, on a thread of its own so that a slow disk slows no camera."""
+
+import logging
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import replace
+
+from oddwatch.live.messages import ClipMade, EventChanged, Scored, ViewHeld
+from oddwatch.live.retention import Sweeper
+from oddwatch.store.cameras import CameraStore
+from oddwatch.store.database import StorageError
+from oddwatch.store.events import EventStore
+from oddwatch.store.history import ScoreHistory
+
+log = logging.getLogger(__name__)
+
+MAX_WAITING = 10_000
+MAX_WAITING_WITH_MEDIA = 64
+"""Past this, as on a full disk, reports wait without their pictures, which keeps the queue small."""
+RETRY_S = 1.0
+HISTORY_EVERY_S = 5.0
+SWEEP_EVERY_S = 60.0
+
+
+class Journal:
+    """What can't be stored waits in order and is tried again. Nobody hears of an event until then."""
+
+    def __init__(
+        self,
+        events: EventStore,
+        history: ScoreHistory,
+        cameras: CameraStore,
+        sweeper: Sweeper,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.fault: str | None = None
+        self.lost = 0
+        self.started: Counter[tuple[str, str]] = Counter()
+        """Events by camera and kind."""
+        self._events, self._history, self._cameras, self._sweeper = events, history, cameras, sweeper
+        self._clock = clock
+        self._waiting: deque[EventChanged | ClipMade | ViewHeld] = deque()
+        self._peaks: dict[tuple[str, int], float] = {}
+        self._peaks_lock = threading.Lock()
+        self._history_due_s = self._sweep_due_s = 0.0
+        self._wake = threading.Event()
+        self._closing = False
+        self.thread = threading.Thread(target=self._run, name="journal", daemon=True)
+        self.thread.start()
+
+    def note_score(self, scored: Scored) -> None:
+        second = scored.camera, int(scored.at)
+        with self._peaks_lock:
+            self._peaks[second] = max(scored.score, self._peaks.get(second, 0))
+
+    def write(self, message: EventChanged | ClipMade | ViewHeld) -> None:
+        if len(self._waiting) >= MAX_WAITING:
+            self.lost += 1
+            return
+        if len(self._waiting) >= MAX_WAITING_WITH_MEDIA and isinstance(message, EventChanged):
+            message = replace(message, snapshot=None)
+        elif isinstance(message, ClipMade) and (self.fault or len(self._waiting) >= MAX_WAITING_WITH_MEDIA):
+            return
+        self._waiting.append(message)
+        self._wake.set()
+
+    def close(self, timeout_s: float) -> None:
+        self._closing = True
+        self._wake.set()
+        self.thread.join(timeout_s)
+
+    def _run(self) -> None:
+        closing = False
+        while not closing:
+            self._wake.wait(RETRY_S)
+            self._wake.clear()
+            closing = self._closing
+            try:
+                self._catch_up(closing)
+            except (StorageError, OSError) as error:
+                if self.fault is None:
+                    log.error("events wait in memory, untold: %s", error)
+                    self._sweep_due_s = 0
+                self.fault = str(error)
+            except Exception:
+                log.exception("a report could not be stored")
+                self.lost += 1
+                if self._waiting:
+                    self._waiting.popleft()
+
+    def _catch_up(self, closing: bool) -> None:
+        now_s = time.monotonic()
+        if now_s >= self._sweep_due_s and not closing:  # First, since it may make the room that is lacking.
+            self._sweep_due_s = now_s + SWEEP_EVERY_S
+            self._sweeper.sweep(self._clock())
+        while self._waiting:
+            self._store(self._waiting[0])
+            self._waiting.popleft()
+            self._recovered()
+        if now_s >= self._history_due_s or closing:
+            self._history_due_s = now_s + HISTORY_EVERY_S
+            with self._peaks_lock:
+                peaks, self._peaks = self._peaks, {}
+            if peaks:
+                self._history.add(peaks)
+                self._recovered()
+
+    def _recovered(self) -> None:
+        if self.fault:
+            log.info("events are being stored again")
+            self.fault = None
+
+    def _store(self, message: EventChanged | ClipMade | ViewHeld) -> None:
+        match message:
+            case EventChanged(report, snapshot):
+                if (event := self._events.record(report, snapshot)) and event.state == "started":
+                    self.started[event.camera or "", event.kind] += 1
+                    context = {"camera": event.camera, "event": event.id}
+                    log.info('camera "%s": event %d: %s', event.camera, event.id, event.detail, extra=context)
+            case ClipMade(key, clip) if self._sweeper.has_room_for_clips:
+                self._events.attach_clip(key, clip)
+                self._sweep_due_s = min(self._sweep_due_s, time.monotonic() + RETRY_S)
+            case ViewHeld(camera, view):
+                self._cameras.hold_view(camera, view)

@@ -1,0 +1,100 @@
+"""The running service: its parts, joined up, started and stopped in order."""
+
+import logging
+import threading
+from contextlib import ExitStack
+from typing import Self
+
+from oddwatch.live.crew import Crew
+from oddwatch.live.feed import ScoreFeed
+from oddwatch.live.fleet import Fleet
+from oddwatch.live.journal import Journal
+from oddwatch.live.messages import CameraStatus, Message, Scored
+from oddwatch.live.metrics import Metrics
+from oddwatch.live.retention import Sweeper
+from oddwatch.live.shelf import ModelShelf
+from oddwatch.settings import Settings
+from oddwatch.store.cameras import CameraStore
+from oddwatch.store.database import Database
+from oddwatch.store.events import EventStore
+from oddwatch.store.folder import DataFolder
+from oddwatch.store.history import ScoreHistory
+from oddwatch.store.media import MediaFolder
+
+log = logging.getLogger(__name__)
+
+SCAN_EVERY_S = 1.0
+# With the web server's one second, stopping takes under five.
+CREW_CLOSE_S = 1.5
+JOURNAL_CLOSE_S = 1.5
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.feed = ScoreFeed()
+        self.started, self._closing = threading.Event(), threading.Event()
+        with ExitStack() as stack:
+            self.folder = DataFolder(settings.data)
+            stack.callback(self.folder.close)
+            self.shelf = ModelShelf(settings.model_store, settings.device)
+            database = Database(self.folder.database)
+            stack.callback(database.close)
+            media, cameras = MediaFolder(self.folder.media), CameraStore(database)
+            self.events, self.history = EventStore(database, media), ScoreHistory(database)
+            self.events.recover()
+            sweeper = Sweeper(settings.retention, self.events, self.history, media)
+            self._journal = Journal(self.events, self.history, cameras, sweeper)
+            stack.callback(self._journal.close, JOURNAL_CLOSE_S)
+            self.crew = Crew(settings.live, self._receive, self.folder.scratch)
+            stack.callback(self.crew.close, CREW_CLOSE_S)
+            self.fleet = Fleet(settings.cameras, cameras, self.events, self.shelf, self.crew)
+            self.metrics = Metrics(lambda: [camera.status for camera in self.fleet.cameras()], self._journal)
+            self._resources = stack.pop_all()
+        self._scanner = threading.Thread(target=self._follow_the_shelf, name="models", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._scanner.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closing.set()
+        self._resources.close()
+
+    def faults(self) -> list[str]:
+        """What is broken and only a restart can mend."""
+        threads = self._scanner, self._journal.thread
+        faults = [f'the thread "{thread.name}" has died' for thread in threads if not thread.is_alive()]
+        if stuck := self.fleet.stuck():
+            faults.append(f"scoring is stuck on {stuck} of the cameras")
+        return faults
+
+    def hindrances(self) -> list[str]:
+        """Why the service can't do its job now. A camera's own trouble is in its state instead."""
+        starting = None if self.started.is_set() else "the cameras' models are loading"
+        return self.faults() + [cause for cause in (starting, self._journal.fault) if cause]
+
+    def _receive(self, message: Message) -> None:
+        if isinstance(message, Scored):
+            self.feed.publish(message.camera, message.text)
+            self._journal.note_score(message)
+            self.metrics.lag_s.observe(message.lag_s)
+        elif isinstance(message, CameraStatus):
+            self.fleet.hear(message)
+        else:
+            self._journal.write(message)
+
+    def _follow_the_shelf(self) -> None:
+        followed = None
+        while not self._closing.is_set():
+            try:
+                self.shelf.scan()
+                if (generation := self.shelf.generation) != followed:
+                    for camera in self.fleet.cameras():
+                        if not self._closing.is_set():
+                            self.fleet.instruct(camera.name)
+                    followed = generation
+                    self.started.set()
+            except Exception:
+                log.exception("the cameras could not be given their models")
+            self._closing.wait(SCAN_EVERY_S)

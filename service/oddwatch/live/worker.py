@@ -1,0 +1,263 @@
+"""One camera, from its frames to its messages."""
+
+import json
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from oddwatch.jobs.model import Model
+from oddwatch.live.batching import Batcher
+from oddwatch.live.clips import ClipPress
+from oddwatch.live.incidents import Incidents
+from oddwatch.live.ingest import Arrival, Ingest
+from oddwatch.live.messages import CameraState, CameraStatus, Outlet, Scored, ViewHeld
+from oddwatch.live.overload import Governor
+from oddwatch.live.stills import still
+from oddwatch.scoring.rules import Rules, Verdict
+from oddwatch.scoring.scorer import Scorer
+from oddwatch.scoring.tamper import DETAILS, HOLD_S, TamperWatch
+from oddwatch.settings import CameraSettings, Live
+from oddwatch.store.events import utc_text
+from oddwatch.types import FrameResult
+
+log = logging.getLogger(__name__)
+
+POLL_S = 0.2
+STATUS_EVERY_S = 1.0
+SILENCE_S = 3.0
+"""With no frame for this long, open events end and the camera counts as offline."""
+TROUBLE_SHOWN_S = 5.0
+"""A dropped frame or a failure stays in the state for this long, so that it is seen."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelChoice:
+    """What a camera scores with. No name means scoring with no training; a problem, not scoring at all."""
+
+    model: Model | None = None
+    name: str | None = None
+    version: str | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Orders:
+    camera: CameraSettings
+    choice: ModelChoice
+    verdicts: tuple[Verdict, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Workshop:
+    """What the workers of one process share."""
+
+    limits: Live
+    outlet: Outlet
+    batcher: Batcher
+    governor: Governor
+    press: ClipPress
+
+
+class CameraWorker:
+    """Scores on a thread of its own. `orders` may be replaced at any time, but for the camera's URL."""
+
+    def __init__(self, name: str, orders: Orders, held_view: bytes | None, shop: Workshop) -> None:
+        self.orders = orders
+        self._name = name
+        self._shop = shop
+        self._ingest = Ingest(name, orders.camera.url, shop.limits.max_lag_s)
+        self._incidents = Incidents(name, self._ingest.ring, shop.outlet)
+        self._watch = TamperWatch(held_view)
+        self._holds_view = held_view is not None
+        self._following = Orders(orders.camera, ModelChoice())
+        self._scorer: Scorer | None = None
+        self._last: Arrival | None = None
+        self._began_at = time.time()
+        self._frames = 0
+        self._lag_s = 0.0
+        self._stage_s: dict[str, float] = defaultdict(float)
+        self._status = CameraStatus(name, "connecting")
+        self._status_s = time.monotonic()
+        self._dropped_s = self._failed_s = -TROUBLE_SHOWN_S
+        self._accepting_view, self._stopping = threading.Event(), threading.Event()
+        self.thread = threading.Thread(target=self._run, name=f"score {name}", daemon=True)
+        self.thread.start()
+
+    def picture(self, max_width: int) -> bytes | None:
+        latest = self._ingest.latest
+        return still(latest.frame.picture, self.orders.camera, max_width=max_width) if latest else None
+
+    def accept_view(self) -> None:
+        self._accepting_view.set()
+
+    def stop(self) -> None:
+        """Returns at once. Open events have been ended when `thread` has."""
+        self._ingest.stop()
+        self._stopping.set()
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            arrival = self._ingest.queue.get(POLL_S)
+            try:
+                self._follow(self.orders)
+                self._idle() if arrival is None else self._take(arrival)
+            except Exception:
+                if time.monotonic() - self._failed_s > TROUBLE_SHOWN_S:
+                    log.exception('camera "%s": scoring failed', self._name, extra={"camera": self._name})
+                self._failed_s = time.monotonic()
+                self._incidents.end_all()
+                self._scorer, self._following = None, Orders(self.orders.camera, ModelChoice())
+            self._order_clips(everything=self._silent_s() > SILENCE_S)
+            self._report()
+        self._incidents.end_all()
+        self._incidents.end_notice("offline", time.time())
+        self._incidents.end_notice("tamper", time.time())
+        self._order_clips(everything=True)
+
+    def _follow(self, orders: Orders) -> None:
+        if orders is self._following:
+            return
+        camera, model = orders.camera, orders.choice.model
+        rules = Rules(camera.sensitivity, camera.ignored_zones, orders.verdicts)
+        if model is not self._following.choice.model:
+            if self._scorer and model:
+                self._scorer.switch(model.bundle, model.networks)
+            else:
+                self._incidents.end_all()
+                self._scorer = model.scorer(rules) if model else None
+        if self._scorer:
+            self._scorer.rules = rules
+        self._following = orders
+
+    def _take(self, arrival: Arrival) -> None:
+        self._shop.governor.note(self._name, time.monotonic() - arrival.monotonic_s)
+        self._last = arrival
+        self._incidents.end_notice("offline", arrival.at)
+        result = self._score(arrival)
+        with self._timed("events"):
+            events = result.events if result else ()
+            self._watch.look(arrival.frame, urgently=any(event.state == "started" for event in events))
+            self._mind_the_view(arrival)
+            camera, choice = self._following.camera, self._following.choice
+            self._incidents.follow(
+                events, arrival, camera, choice.name, trusted=not self._watch.view_in_doubt
+            )
+            if result:
+                self._publish(result, arrival, choice)
+
+    def _score(self, arrival: Arrival) -> FrameResult | None:
+        scorer, model = self._scorer, self._following.choice.model
+        if scorer is None or model is None:
+            return None
+        scorer.detector_slowdown = self._shop.governor.slowdown
+        with self._timed("prepare"):
+            step = scorer.prepare(arrival.frame)
+        with self._timed("networks"):
+            output = None if step.request is None else self._shop.batcher.run(model.networks, step.request)
+        with self._timed("finish"):
+            return scorer.finish(step, output)
+
+    def _publish(self, result: FrameResult, arrival: Arrival, choice: ModelChoice) -> None:
+        live = {
+            "alert": self._incidents.alert,
+            "camera": self._name,
+            "model": choice.name,
+            "model_version": choice.version,
+            "at": utc_text(arrival.at),
+        }
+        text = json.dumps(result.to_json() | live, separators=(",", ":"))
+        self._frames += 1
+        self._lag_s = time.monotonic() - arrival.monotonic_s
+        self._shop.outlet(Scored(self._name, arrival.at, result.score, self._lag_s, text))
+
+    def _mind_the_view(self, arrival: Arrival) -> None:
+        if self._accepting_view.is_set():
+            self._accepting_view.clear()
+            self._watch = TamperWatch()
+        if tamper := self._watch.tamper:
+            if not self._incidents.has_notice("tamper"):
+                self._shop.outlet(ViewHeld(self._name, self._watch.usual_view))
+                self._holds_view = True
+                snapshot = still(arrival.frame.picture, self._following.camera)
+                self._incidents.open_notice("tamper", tamper, DETAILS[tamper], arrival.at - HOLD_S, snapshot)
+            return
+        self._incidents.end_notice("tamper", arrival.at)
+        if self._holds_view and not self._watch.view_in_doubt:
+            self._shop.outlet(ViewHeld(self._name, None))
+            self._holds_view = False
+
+    def _idle(self) -> None:
+        self._shop.governor.note(self._name, 0)
+        silent_s = self._silent_s()
+        if silent_s > SILENCE_S and self._scorer and self._incidents.alert:
+            self._scorer.close()
+            self._incidents.end_all()
+        if silent_s > self._shop.limits.offline_after_s and not self._incidents.has_notice("offline"):
+            self._incidents.open_notice("offline", "offline", self._why_silent(), time.time() - silent_s)
+
+    def _silent_s(self) -> float:
+        latest = self._ingest.latest
+        return time.monotonic() - latest.monotonic_s if latest else time.time() - self._began_at
+
+    def _why_silent(self) -> str:
+        return self._ingest.fault or "no picture is coming from the camera"
+
+    def _order_clips(self, *, everything: bool) -> None:
+        for key, packets in self._ingest.ring.cut(everything=everything).items():
+            self._shop.press.order(key, packets, self.orders.camera)
+
+    def _state(self, now_s: float) -> tuple[CameraState, str | None]:
+        if self._ingest.fault or (self._last and self._silent_s() > SILENCE_S):
+            return "offline", self._why_silent()
+        if problem := self._following.choice.problem:
+            return "failed", problem
+        if now_s - self._failed_s < TROUBLE_SHOWN_S:
+            return "failed", "scoring fails on this camera's frames; see the service's log"
+        if self._last is None:
+            return "connecting", None
+        if self._watch.tamper:
+            return "tampered", DETAILS[self._watch.tamper]
+        if now_s - self._dropped_s < TROUBLE_SHOWN_S:
+            return "overloaded", "the machine is behind, so frames are dropped"
+        if (slowdown := self._shop.governor.slowdown) > 1:
+            return "overloaded", f"the machine is behind, so the detector runs {slowdown} times less often"
+        return "watching", None
+
+    def _report(self) -> None:
+        now_s, before, choice = time.monotonic(), self._status, self._following.choice
+        dropped = self._ingest.queue.dropped
+        if dropped > before.frames_dropped:
+            self._dropped_s = now_s
+        state, cause = self._state(now_s)
+        elapsed_s = now_s - self._status_s
+        if elapsed_s < STATUS_EVERY_S and (state, choice.version) == (before.state, before.model_version):
+            return
+        fps = (self._frames - before.frames_scored) / elapsed_s if elapsed_s >= STATUS_EVERY_S else before.fps
+        self._status_s = now_s
+        self._status = CameraStatus(
+            self._name,
+            state,
+            cause,
+            model=choice.name,
+            model_version=choice.version,
+            size=self._last.frame.picture.size if self._last else None,
+            alert=self._incidents.alert,
+            fps=round(fps, 1),
+            lag_s=round(self._lag_s, 3),
+            frames_scored=self._frames,
+            frames_dropped=dropped,
+            reconnects=self._ingest.reconnects,
+            detector_slowdown=self._shop.governor.slowdown,
+            stage_s={"decode": self._ingest.decode_s, **self._stage_s},
+        )
+        self._shop.outlet(self._status)
+
+    @contextmanager
+    def _timed(self, stage: str) -> Iterator[None]:
+        began_s = time.perf_counter()
+        yield
+        self._stage_s[stage] += time.perf_counter() - began_s

@@ -1,0 +1,67 @@
+"""The database's tables. A change here needs a new file in migrations/versions. Times are Unix seconds."""
+
+from sqlalchemy import JSON, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+
+metadata = MetaData()
+
+cameras = Table(
+    "cameras",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("settings", JSON, nullable=False),
+)
+
+# What a camera saw before it was tampered with, kept so that a restart does not accept the new view.
+held_views = Table(
+    "held_views",
+    metadata,
+    Column("camera", Text, primary_key=True),
+    Column("view", LargeBinary, nullable=False),
+)
+
+# SQLite appends the id to each index, so a filtered page is read in order with no sorting.
+events = Table(
+    "events",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False, index=True, unique=True),
+    Column("seq", Integer, nullable=False),
+    Column("camera", Text, index=True),
+    Column("kind", Text, nullable=False, index=True),
+    Column("state", Text, nullable=False, index=True),
+    Column("started_at", Double, nullable=False, index=True),
+    Column("seen_at", Double, nullable=False),
+    Column("start_s", Double),
+    Column("peak_score", Double),
+    Column("box", JSON),
+    Column("extent", JSON),
+    Column("size", JSON),
+    Column("reason", Text, nullable=False, index=True),
+    Column("detail", Text, nullable=False),
+    Column("model", Text),
+    Column("verdict", Text, index=True),
+    Column("snapshot_bytes", Integer, nullable=False, server_default="0"),
+    Column("clip_bytes", Integer, nullable=False, server_default="0"),
+    sqlite_autoincrement=True,
+)
+
+# Every change to an event, as the message that subscribers get.
+changes = Table(
+    "changes",
+    metadata,
+    Column("seq", Integer, primary_key=True),
+    Column("event_id", Integer, nullable=False, index=True),
+    Column("at", Double, nullable=False),
+    Column("message", Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+score_history = Table(
+    "score_history",
+    metadata,
+    Column("camera", Text, primary_key=True),
+    Column("second", Integer, primary_key=True),
+    Column("score", Double, nullable=False),
+    Index("ix_score_history_second", "second"),
+    sqlite_with_rowid=False,
+)
