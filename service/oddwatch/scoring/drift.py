@@ -1,0 +1,154 @@
+"""Whether footage still looks like other footage: by how much it differs, where, and how surely."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from oddwatch.scoring.mc2st.ensembles import CLASSIFIERS
+from oddwatch.scoring.mc2st.solver import balanced_costs, solve
+from oddwatch.scoring.mc2st.two_sample import Answers, Outcome, two_sample_test
+from oddwatch.scoring.observer import Observation
+from oddwatch.scoring.pictures import resized
+from oddwatch.types import Arrays, Floats, Image, Size
+
+CELLS = Size(12, 8)
+CELL_PX = 10
+"""Pictures are shrunk until a cell is this wide, which takes out noise, rain, and the stream's size."""
+TERMS = 5
+EVERY_S = 0.5
+MAX_LOOKS = 256
+MIN_LOOKS = 4
+DARK_LEVELS = 10.0
+"""Added to every brightness, so that noise in the dark makes no large ratio."""
+FLAT_CONTRAST = 0.03
+"""Added to every contrast, likewise."""
+LIGHT_WEIGHT = 0.8
+CHANGED = 0.4
+"""A cell has changed when it lies this far from every look that it had. Light alone must change by 1.65 times."""
+MATTERS = 0.15
+"""The share of the view that must have changed. A parked car covers less."""
+ALPHA = 0.05
+
+Verdict = Literal["same", "drifted", "unsure"]
+
+
+def look_of(grey: Image) -> Floats:
+    """Rows × columns × terms: the logs of each cell's brightness, and of its contrast in four directions.
+
+    A person is smaller than a cell or two, so nobody can be recognised from it.
+    """
+    small = resized(grey, Size(CELLS.width * CELL_PX + 1, CELLS.height * CELL_PX + 1)).astype(np.float32)
+    here, right, below, diagonal = small[:-1, :-1], small[:-1, 1:], small[1:, :-1], small[1:, 1:]
+    layers = np.abs([here, right - here, below - here, diagonal - here, right - below])
+    means = np.dstack([cv2.resize(layer, CELLS, interpolation=cv2.INTER_AREA) for layer in layers])
+    light = means[..., :1] + DARK_LEVELS
+    return np.log(np.dstack([light, means[..., 1:] / light + FLAT_CONTRAST]))
+
+
+class Sampler:
+    """Keeps an even random sample of a stream's looks, in order, however long it runs."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self._random = np.random.default_rng(seed)
+        self._looks: list[Floats] = []
+        self._offered = 0
+        self._due_in_s = 0.0
+
+    def add(self, observation: Observation) -> None:
+        if observation.grey is not None:
+            self.add_picture(observation.grey, observation.interval_s)
+
+    def add_picture(self, grey: Image, interval_s: float) -> None:
+        self._due_in_s -= interval_s
+        if self._due_in_s > 0:
+            return
+        self._due_in_s = max(self._due_in_s + EVERY_S, 0)
+        self._offered += 1
+        if len(self._looks) == MAX_LOOKS:
+            replaced = self._random.integers(self._offered)
+            if replaced >= MAX_LOOKS:
+                return
+            del self._looks[replaced]
+        self._looks.append(look_of(grey))
+
+    def arrays(self) -> Arrays:
+        return {"looks": np.array(self._looks, np.float16).reshape(-1, CELLS.height, CELLS.width, TERMS)}
+
+
+@dataclass(frozen=True, slots=True)
+class Drift:
+    changed: NDArray[np.bool_]
+    """Rows × columns."""
+    light: float
+    """The brightness, over that of the reference."""
+    test: Outcome
+
+    @property
+    def share(self) -> float:
+        return float(self.changed.mean())
+
+    @property
+    def verdict(self) -> Verdict:
+        """Drift must be both large and significant. Large but not significant calls for more footage."""
+        return "same" if self.share < MATTERS else "drifted" if self.test.rejects(ALPHA) else "unsure"
+
+    @property
+    def places(self) -> Floats:
+        """A box around each patch of changed cells, largest first, in fractions of the picture."""
+        labels, _ = ndimage.label(self.changed, np.ones((3, 3)))
+        boxes = [(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(labels)]
+        order = np.argsort(-np.bincount(labels.ravel())[1:], kind="stable")
+        return np.asarray(np.reshape(boxes, (-1, 4))[order] / (*CELLS, *CELLS))
+
+
+def comparable(sample: Arrays) -> bool:
+    looks = sample.get("looks", np.empty(0))
+    shaped = looks.shape[1:] == (CELLS.height, CELLS.width, TERMS)
+    return shaped and MIN_LOOKS <= len(looks) <= MAX_LOOKS and bool(np.isfinite(looks).all())
+
+
+def compare(reference: Arrays, sample: Arrays) -> Drift:
+    """Of two `comparable` samples. The same two always give the same answer."""
+    old, new = (each["looks"].astype(np.float32) for each in (reference, sample))
+    light = math.exp(np.median(new[..., 0].mean(axis=(1, 2))) - np.median(old[..., 0].mean(axis=(1, 2))))
+    old, new = (looks * np.array([LIGHT_WEIGHT, 0.5, 0.5, 0.5, 0.5], np.float32) for looks in (old, new))
+    rows = old.reshape(len(old), -1)
+    test = two_sample_test(rows, new.reshape(len(new), -1), _classifiers, _correlation(rows))
+    return Drift(_distances(old, new) > CHANGED, light, test)
+
+
+def _distances(old: Floats, new: Floats) -> Floats:
+    """How far each cell usually lies from the nearest look that it had.
+
+    The nearest, so that a reference of day and night accepts both; usually, so that passers-by don't count.
+    """
+    squares = [
+        ((its_new**2).sum(axis=1) + ((its_old**2).sum(axis=1) - 2 * its_new @ its_old.T).min(axis=1))
+        for its_old, its_new in zip(
+            *(each.reshape(len(each), -1, TERMS).swapaxes(0, 1) for each in (old, new)), strict=True
+        )
+    ]
+    return np.sqrt(np.median(squares, axis=1).clip(0)).reshape(CELLS.height, CELLS.width)
+
+
+def _correlation(rows: Floats) -> float:
+    """Between neighbouring looks. If nothing has drifted, the reference's holds for the new footage too."""
+    return float(
+        np.clip(1 - (np.diff(rows, axis=0) ** 2).mean() / (2 * rows.var(axis=0).mean() + 1e-9), 0, 1)
+    )
+
+
+def _classifiers(rows: Floats, is_new: NDArray[np.bool_], asked: Floats) -> Answers:
+    """Logistic regression on disjoint subsets of the features, with the origin midway between the classes."""
+    middle = (rows[is_new].mean(axis=0) + rows[~is_new].mean(axis=0)) / 2
+    subsets = np.random.default_rng(0).permutation(len(middle)).reshape(CLASSIFIERS, -1)
+    rows, asked = ((each - middle)[:, subsets].swapaxes(0, 1) for each in (rows, asked))
+    rows = rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-9)
+    signs = np.where(is_new, 1.0, -1.0)
+    coefficients, _ = solve(rows @ rows.mT, signs, balanced_costs(signs))
+    return np.asarray(np.matvec(asked, np.vecmat(coefficients, rows)) > 0)
