@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from oddwatch.jobs.outputs import check_writable
+from oddwatch.scoring.events import ALERT_SCORE
 from oddwatch.types import Frame, FrameResult, Image, Picture, Region, Size
 from oddwatch.video.sources import Clip
 from oddwatch.video.writing import VideoWriter
 
-_THRESHOLD = 0.5
 _SIDES = (720, 1280)  # The longer side: enough to read the text, and no more than is quick to encode.
 _NOMINAL_FPS = 25  # Each frame is written with its own time; this only parts one clip from the next.
 _BAR_HEIGHT = 32
@@ -50,8 +50,8 @@ def with_regions(picture: Picture, regions: Sequence[Region], size: Size) -> Ima
     image = picture.bgr(size).copy()
     scale = np.tile(np.divide(size, picture.size), 2)
     for region in sorted(regions, key=lambda region: region.score):
-        colour = _RED if region.score >= _THRESHOLD else _AMBER
-        left, top, right, bottom = (region.box * scale).round().astype(int).tolist()
+        colour = _RED if region.score >= ALERT_SCORE else _AMBER
+        left, top, right, bottom = np.multiply(region.box, scale).round().astype(int).tolist()
         cv2.rectangle(image, (left, top), (right, bottom), colour, 2)
         text = f"{region.reason} {region.score:.2f}"
         (width, height), _ = cv2.getTextSize(text, _FONT, _FONT_SCALE, 1)
@@ -66,7 +66,7 @@ def _score_bar(result: FrameResult, width: int) -> Image:
     left, length = 10, 120
     bar[11:21, left : left + length] = _GREY
     bar[11:21, left : left + round(length * result.score)] = _RED if result.alert else _GREEN
-    bar[7:25, left + round(length * _THRESHOLD)] = _WHITE
+    bar[7:25, left + round(length * ALERT_SCORE)] = _WHITE
     text = f"{result.score:.2f}   {result.time_s:.1f} s"
     if result.alert and result.regions:
         text += f"   {max(result.regions, key=lambda region: region.score).detail}"

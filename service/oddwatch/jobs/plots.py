@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 
 from oddwatch.errors import SettingsError
 from oddwatch.jobs.outputs import check_writable
+from oddwatch.scoring.events import ALERT_SCORE
 from oddwatch.types import FrameResult
 
 INK, FAINT, SCORE, ALERT, LABEL = "#56616e", "#d5dae0", "#2563a8", "#d6453d", "#f6dfa4"
-THRESHOLD = 0.5
 
 _FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _MOST_POINTS = 4000  # More than the picture has columns.
@@ -49,10 +49,10 @@ class Timeline:
 
     def draw(self, axes: Axes) -> None:
         times_s, scores, alerts = np.reshape(self._points, (-1, 3)).T
-        axes.axhline(THRESHOLD, color=INK, linewidth=0.8, linestyle=(0, (4, 4)))
+        axes.axhline(ALERT_SCORE, color=INK, linewidth=0.8, linestyle=(0, (4, 4)))
         axes.fill_between(times_s, scores, where=alerts > 0, color=ALERT, alpha=0.3, linewidth=0, zorder=2)
         axes.plot(times_s, scores, color=SCORE, linewidth=1.4)
-        axes.set(xlim=(0, self._end_s or 1), ylim=(0, 1.03), yticks=(0, THRESHOLD, 1))
+        axes.set(xlim=(0, self._end_s or 1), ylim=(0, 1.03), yticks=(0, ALERT_SCORE, 1))
         tidy(axes)
 
     def save(self, path: Path) -> None:

@@ -49,7 +49,7 @@ def evaluate(
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The seed for training.")] = 0,
     weights: Annotated[Path | None, typer.Option(help="The detector's weights, for training.")] = None,
     fps: Annotated[float | None, typer.Option(help="The frame rate of clips that state none.")] = None,
-    device: Annotated[str | None, typer.Option(help="auto, cpu or cuda.")] = None,
+    device: Annotated[str | None, typer.Option(help="auto, cpu, cuda or cuda:N.")] = None,
 ) -> None:
     """Measure accuracy on labelled footage."""
     _refuse_conflicts(
@@ -75,7 +75,7 @@ def evaluate(
         check_writable(path)
     loaded = load(model, device=settings.device) if model else None
     dataset = evaluating.read_dataset(
-        scene, only=only, fps=fps, fallback_fps=loaded.bundle.rate_hz if loaded else None
+        scene, only=only, fps=fps, fallback_fps=loaded.rate_hz if loaded else None
     )
     if tune:
         tuning.check_tunable(dataset)
@@ -123,7 +123,8 @@ def _print_evaluation(evaluation: "Evaluation", tuned: "Tuning | None", as_json:
     model = f"preset {evaluation.preset}" if evaluation.preset else "no model"
     print(f"{evaluation.name}, {model}: {summary.frames:,} test frames, {summary.abnormal_frames:,} abnormal")
     if tuned:
-        pairs = zip(summary.rows(), tuned.held_out.rows(), strict=True)
+        print(f"Areas under curves are means over {tuned.folds} folds.")
+        pairs = zip(tuned.untuned.rows(), tuned.held_out.rows(), strict=True)
         _table(("Measure", "Untuned", "Tuned, on left-out clips"), [(*old[:2], new[1]) for old, new in pairs])
         print(
             "Weights from all the clips:",

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
-from warnings import warn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +12,11 @@ from oddwatch.jobs.evaluation.datasets import Dataset, LabelledClip, Scene
 from oddwatch.jobs.evaluation.measures import auroc, centred, min_max
 from oddwatch.jobs.evaluation.runs import shown, train_on
 from oddwatch.jobs.evaluation.search import search_weights
-from oddwatch.jobs.model import Model
+from oddwatch.jobs.model import Model, warn
+from oddwatch.scoring.objects import TERMS
 from oddwatch.scoring.presets import PRESETS
 from oddwatch.types import Floats, Frame, Progress, no_progress
 
-TERMS = ("appearance_psnr", "motion_psnr", "appearance_likelihood", "motion_likelihood")
 _ROWS = (  # Name, trained with noise, the terms in use, and the paper's AUROC on Ped2.
     ("Appearance PSNR", True, [0], 90.1),
     ("Appearance PSNR + motion PSNR", True, [0, 1], 93.9),
@@ -131,5 +130,5 @@ def _clip_objects(model: Model, labelled: LabelledClip) -> Objects:
     found = {inspection.frame: inspection.terms for inspection in model.inspect(frames())}
     terms = [found.get(index, np.empty((0, len(TERMS)))) for index in clock]
     times_s = np.array(list(clock.values()))
-    truth = labelled.events(np.array(list(clock)), times_s).any(axis=0)
+    truth = np.asarray(labelled.events(np.array(list(clock)), times_s).any(axis=0))
     return Objects(np.concatenate(terms), np.array([len(each) for each in terms]), truth, [times_s])

@@ -59,9 +59,8 @@ def latent_map(specimens: Sequence[Specimen], stream: int, seed: int) -> str:
     )
     figure, axes = _figure(4.4, 3.5)
     for label, colour in LABEL_COLOURS.items():
-        axes.scatter(
-            *points[[specimen.label == label for specimen in specimens]].T, s=12, c=colour, linewidths=0
-        )
+        x, y = points[[specimen.label == label for specimen in specimens]].T
+        axes.scatter(x, y, s=12, c=colour, linewidths=0)
     axes.set_axis_off()
     return _svg(figure)
 

@@ -14,7 +14,7 @@ from oddwatch.types import FrameResult, Image, Region
 
 _SHOWN = 6
 _PICTURE_SIDE = 520
-_LABEL_BGR = (120, 220, 250)
+_LABEL_BGR = (255, 220, 90)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Mistake:
         image = with_regions(picture, [self.region] if self.region else [], size)
         boxes = boxes_at(labelled.tracks or [], self.result.frame) * (*size, *size)
         for left, top, right, bottom in boxes.round().astype(int).tolist():
-            cv2.rectangle(image, (left, top), (right, bottom), _LABEL_BGR, 1)
+            cv2.rectangle(image, (left, top), (right, bottom), _LABEL_BGR, 2)
         return image
 
 
@@ -63,5 +63,5 @@ def false_alerts(clips: Sequence[ScoredClip]) -> list[Mistake]:
 
 
 def _by_score(clip: ScoredClip, start_s: float, end_s: float) -> list[FrameResult]:
-    places = np.flatnonzero(within(clip.times_s, [(start_s, end_s)]))
+    places = np.flatnonzero(within(clip.times_s, [(start_s, end_s)])).tolist()
     return sorted((clip.results[place] for place in places), key=lambda result: result.score)

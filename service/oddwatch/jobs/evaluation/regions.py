@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
+from oddwatch.scoring.boxes import NO_BOXES, iou
 from oddwatch.types import Floats
 
 Track = Mapping[int, Floats]
@@ -31,21 +32,13 @@ class Matches:
     frames: int
 
 
-def iou(first: Floats, second: Floats) -> Floats:
-    """Intersection over union of each of n boxes with each of m."""
-    a, b = np.reshape(first, (-1, 1, 4)), np.reshape(second, (1, -1, 4))
-    both = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(axis=2)
-    area_a, area_b = ((box[..., 2:] - box[..., :2]).prod(axis=2) for box in (a, b))
-    return both / (area_a + area_b - both)
-
-
 def tracks_of(masks: Iterable[NDArray]) -> list[Track]:
     """A region is the box of a connected part of a mask. It continues the track that it overlaps most."""
     tracks: list[dict[int, Floats]] = []
     current: list[dict[int, Floats]] = []
     for frame, mask in enumerate(masks):
         boxes = _boxes(mask)
-        overlap = iou(boxes, np.array([track[frame - 1] for track in current]))
+        overlap = iou(boxes, boxes_at(current, frame - 1))
         pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
         continued = {box: current[track] for box, track in pairs if overlap[box, track] > 0}
         current = [continued.get(number, {}) for number in range(len(boxes))]
@@ -93,7 +86,7 @@ def detection_criteria(clips: Sequence[Matches]) -> tuple[float, float] | None:
 
 def _boxes(mask: NDArray) -> Floats:
     if not mask.any():
-        return np.empty((0, 4))
+        return NO_BOXES
     stats = cv2.connectedComponentsWithStats((mask > 0).astype(np.uint8))[2][1:]
     height, width = mask.shape
     return np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]) / (width, height, width, height)

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from warnings import warn
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from oddwatch.errors import LabelsError
 from oddwatch.jobs.evaluation import measures
 from oddwatch.jobs.evaluation.datasets import Dataset, LabelledClip, Scene, read_dataset
 from oddwatch.jobs.evaluation.regions import detection_criteria, match
-from oddwatch.jobs.model import Model
+from oddwatch.jobs.model import Model, warn
 from oddwatch.jobs.training import train
 from oddwatch.types import Floats, FrameResult, Progress, Size, no_progress
 
@@ -27,7 +26,7 @@ class ScoredClip:
         self.times_s = np.array([result.time_s for result in results])
         self.scores = np.array([result.score for result in results])
         covered = labelled.events(np.array([result.frame for result in results]), self.times_s)
-        self.truth = covered.any(axis=0)
+        self.truth = np.asarray(covered.any(axis=0))
         self.events = [(float(self.times_s[row][0]), float(self.times_s[row][-1])) for row in covered]
         self.outcome = measures.outcome(self.times_s, self.events, measures.alert_intervals(results))
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from random import Random
 from typing import Literal
 
-from oddwatch.jobs.evaluation.regions import FOUND_IOU, boxes_at, iou
+from oddwatch.jobs.evaluation.regions import FOUND_IOU, boxes_at
 from oddwatch.jobs.evaluation.runs import SceneRun
+from oddwatch.scoring.boxes import iou
 from oddwatch.types import Floats
 
 Label = Literal["normal", "in a labelled frame", "on a labelled region"]

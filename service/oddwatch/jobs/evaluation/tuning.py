@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
-from warnings import warn
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from oddwatch.jobs.evaluation.datasets import Dataset
 from oddwatch.jobs.evaluation.measures import auroc, centred
 from oddwatch.jobs.evaluation.runs import SceneRun, ScoredClip, Summary, score_clip, summarise
 from oddwatch.jobs.evaluation.search import search_weights
+from oddwatch.jobs.model import warn
 from oddwatch.types import Progress, no_progress
 
 _MOST_FOLDS = 4
@@ -23,6 +23,8 @@ class Tuning:
     """Searched on all the clips. Each multiplies its cue's evidence."""
     held_out: Summary
     """Each clip scored with the weights that the other folds chose."""
+    untuned: Summary
+    """The model as it was, summed up over the same folds."""
     folds: int
 
     def to_json(self) -> dict[str, Any]:
@@ -46,16 +48,26 @@ def tune(run: SceneRun, *, progress: Progress = no_progress, note: Callable[[str
     check_tunable(Dataset(run.scene.name, [run.scene]))
     folds = min(_MOST_FOLDS, sum(bool(clip.events) for clip in run.clips))
     dealt = sorted(run.clips, key=lambda clip: not clip.events)  # Every fold gets a clip with an event.
-    rescored = []
+    before, after = [], []
     for fold in range(folds):
         left_out = dealt[fold::folds]
         model = run.model.reweighted(
             _best_weights([clip for clip in dealt if clip not in left_out], run.cues)
         )
-        for clip in left_out:
-            rescored.append(score_clip(model, clip.labelled, note))
-            progress("Scoring left-out clips", len(rescored), len(dealt))
-    return Tuning(_best_weights(dealt, run.cues), summarise([replace(run, clips=rescored)]), folds)
+        before.append(replace(run, clips=left_out))
+        after.append(replace(run, clips=[score_clip(model, clip.labelled, note) for clip in left_out]))
+        progress("Scoring left-out folds", fold + 1, folds)
+    return Tuning(_best_weights(dealt, run.cues), _over_folds(after), _over_folds(before), folds)
+
+
+def _over_folds(folds: Sequence[SceneRun]) -> Summary:
+    """Each fold's weights put its scores on a scale of their own, so areas are averaged and not pooled."""
+    each = [summarise([fold]) for fold in folds]
+    means: dict[str, Any] = {}
+    for name in ("auroc", "auroc_centred", "rbdc", "tbdc"):
+        areas = [area for summary in each if (area := getattr(summary, name)) is not None]
+        means[name] = float(np.mean(areas)) if areas else None
+    return replace(summarise(folds), **means)
 
 
 def _best_weights(clips: Sequence[ScoredClip], cues: Sequence[str]) -> dict[str, float]:
