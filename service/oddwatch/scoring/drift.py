@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
+from scipy.spatial.distance import cdist
 
-from oddwatch.scoring.mc2st.ensembles import CLASSIFIERS
 from oddwatch.scoring.mc2st.solver import balanced_costs, solve
 from oddwatch.scoring.mc2st.two_sample import Answers, Outcome, two_sample_test
 from oddwatch.scoring.observer import Observation
@@ -19,7 +19,7 @@ from oddwatch.types import Arrays, Floats, Image, Size
 CELLS = Size(12, 8)
 CELL_PX = 10
 """Pictures are shrunk until a cell is this wide, which takes out noise, rain, and the stream's size."""
-TERMS = 5
+TERMS = 6
 EVERY_S = 0.5
 MAX_LOOKS = 256
 MIN_LOOKS = 4
@@ -27,18 +27,24 @@ DARK_LEVELS = 10.0
 """Added to every brightness, so that noise in the dark makes no large ratio."""
 FLAT_CONTRAST = 0.03
 """Added to every contrast, likewise."""
-LIGHT_WEIGHT = 0.8
-CHANGED = 0.4
-"""A cell has changed when it lies this far from every look that it had. Light alone must change by 1.65 times."""
+LIGHT_WEIGHT = 0.35
+"""The whole view's light counts for little: it takes a factor of about two to change every cell."""
+CONTRAST_WEIGHT = 0.5
+"""Four directions together count as much as a cell's brightness."""
+CHANGED = 0.2
+"""A cell has changed when it lies this far, about a fifth, from every look that it had."""
 MATTERS = 0.15
 """The share of the view that must have changed. A parked car covers less."""
+CLASSIFIERS = 8
+LEAST_SPREAD = 0.01
+"""Steady features count for more than those that passers-by disturb, but none for more than this allows."""
 ALPHA = 0.05
 
 Verdict = Literal["same", "drifted", "unsure"]
 
 
 def look_of(grey: Image) -> Floats:
-    """Rows × columns × terms: the logs of each cell's brightness, and of its contrast in four directions.
+    """Rows × columns × terms: weighted logs of the view's light, a cell's share of it, and its contrast four ways.
 
     A person is smaller than a cell or two, so nobody can be recognised from it.
     """
@@ -47,7 +53,9 @@ def look_of(grey: Image) -> Floats:
     layers = np.abs([here, right - here, below - here, diagonal - here, right - below])
     means = np.dstack([cv2.resize(layer, CELLS, interpolation=cv2.INTER_AREA) for layer in layers])
     light = means[..., :1] + DARK_LEVELS
-    return np.log(np.dstack([light, means[..., 1:] / light + FLAT_CONTRAST]))
+    overall = np.full_like(light, np.log(np.median(light)))
+    contrasts = np.log(means[..., 1:] / light + FLAT_CONTRAST)
+    return np.dstack([LIGHT_WEIGHT * overall, np.log(light) - overall, CONTRAST_WEIGHT * contrasts])
 
 
 class Sampler:
@@ -115,8 +123,7 @@ def comparable(sample: Arrays) -> bool:
 def compare(reference: Arrays, sample: Arrays) -> Drift:
     """Of two `comparable` samples. The same two always give the same answer."""
     old, new = (each["looks"].astype(np.float32) for each in (reference, sample))
-    light = math.exp(np.median(new[..., 0].mean(axis=(1, 2))) - np.median(old[..., 0].mean(axis=(1, 2))))
-    old, new = (looks * np.array([LIGHT_WEIGHT, 0.5, 0.5, 0.5, 0.5], np.float32) for looks in (old, new))
+    light = math.exp((np.median(new[:, 0, 0, 0]) - np.median(old[:, 0, 0, 0])) / LIGHT_WEIGHT)
     rows = old.reshape(len(old), -1)
     test = two_sample_test(rows, new.reshape(len(new), -1), _classifiers, _correlation(rows))
     return Drift(_distances(old, new) > CHANGED, light, test)
@@ -127,13 +134,11 @@ def _distances(old: Floats, new: Floats) -> Floats:
 
     The nearest, so that a reference of day and night accepts both; usually, so that passers-by don't count.
     """
+    old, new = (looks.reshape(len(looks), -1, TERMS).swapaxes(0, 1) for looks in (old, new))
     squares = [
-        ((its_new**2).sum(axis=1) + ((its_old**2).sum(axis=1) - 2 * its_new @ its_old.T).min(axis=1))
-        for its_old, its_new in zip(
-            *(each.reshape(len(each), -1, TERMS).swapaxes(0, 1) for each in (old, new)), strict=True
-        )
+        cdist(its_new, its_old, "sqeuclidean").min(axis=1) for its_old, its_new in zip(old, new, strict=True)
     ]
-    return np.sqrt(np.median(squares, axis=1).clip(0)).reshape(CELLS.height, CELLS.width)
+    return np.sqrt(np.median(squares, axis=1)).reshape(CELLS.height, CELLS.width)
 
 
 def _correlation(rows: Floats) -> float:
@@ -146,8 +151,9 @@ def _correlation(rows: Floats) -> float:
 def _classifiers(rows: Floats, is_new: NDArray[np.bool_], asked: Floats) -> Answers:
     """Logistic regression on disjoint subsets of the features, with the origin midway between the classes."""
     middle = (rows[is_new].mean(axis=0) + rows[~is_new].mean(axis=0)) / 2
+    spread = np.sqrt((rows[is_new].var(axis=0) + rows[~is_new].var(axis=0)) / 2) + LEAST_SPREAD
     subsets = np.random.default_rng(0).permutation(len(middle)).reshape(CLASSIFIERS, -1)
-    rows, asked = ((each - middle)[:, subsets].swapaxes(0, 1) for each in (rows, asked))
+    rows, asked = (((each - middle) / spread)[:, subsets].swapaxes(0, 1) for each in (rows, asked))
     rows = rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-9)
     signs = np.where(is_new, 1.0, -1.0)
     coefficients, _ = solve(rows @ rows.mT, signs, balanced_costs(signs))

@@ -1,7 +1,7 @@
 """The sliding window over a stream of samples, and the history that joins its older half."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from oddwatch.scoring.mc2st.solver import COST, balanced_costs
 from oddwatch.types import Floats
 
 History = Literal["none", "random", "screened"]
+HISTORIES: tuple[History, ...] = ("none", "random", "screened")
 
 OLDER, NEWER = 11, 10
 STRIDE = 5
@@ -84,13 +85,15 @@ class Windows:
         return around >= (self._strides_sum - second - third - newest) / (self._windows - 3)
 
 
-def look_ahead_scores(samples: Iterable[Floats], windows: Windows) -> Floats:
-    """As published: each frame takes the mean of the windows in which it was newer, smoothed both ways."""
-    finished = np.array([np.nan if (its := windows.add(each)) is None else its.max() for each in samples])
-    sums, counts = np.zeros((2, len(finished)))
-    for last in np.flatnonzero(~np.isnan(finished)):
-        sums[last - NEWER + 1 : last + 1] += finished[last]
-        counts[last - NEWER + 1 : last + 1] += 1
+def look_ahead_scores(samples: Iterable[Floats], variants: Sequence[Windows]) -> Floats:
+    """Variants × frames, as published: the mean of the windows in which a frame was newer, smoothed both ways."""
+    ended = [[windows.add(sample) for windows in variants] for sample in samples]
+    sums, counts = np.zeros((2, len(variants), len(ended)))
+    for last, windows in enumerate(ended):
+        for variant, accuracies in enumerate(windows):
+            if accuracies is not None:
+                sums[variant, last - NEWER + 1 : last + 1] += accuracies.max()
+                counts[variant, last - NEWER + 1 : last + 1] += 1
     scores = np.where(counts, sums / np.maximum(counts, 1), CHANCE)
-    # Zeros beyond a clip's ends, as is usual in the evaluation code of this line of papers.
+    # Zeros lie beyond a clip's ends, as is usual in this field's evaluation code.
     return np.asarray(gaussian_filter1d(scores, SMOOTHING_SIGMA, radius=SMOOTHING_RADIUS, mode="constant"))
