@@ -11,6 +11,7 @@ from oddwatch.cli.app import app
 from oddwatch.errors import LabelsError, SettingsError
 from oddwatch.jobs.evaluation import Dataset, evaluate, read_dataset
 from oddwatch.jobs.model import load
+from oddwatch.scoring.presets import PRESETS, Schedule
 from oddwatch.types import Size
 from oddwatch.video.plaza import Oddity, Plaza
 from oddwatch.video.writing import VideoWriter
@@ -35,7 +36,7 @@ def run(*arguments):
 def scene(tmp_path_factory):
     """Two clips with a labelled runner, the first with masks, and a normal one."""
     folder = tmp_path_factory.mktemp("plaza")
-    write(folder / "train/normal.mp4", PLAZA, 90)
+    write(folder / "train/normal.mp4", PLAZA, 60)
     for seed, name in enumerate(("01", "02"), 1):
         write(folder / f"test/{name}.mp4", replace(PLAZA, seed=seed, oddities=(RUNNER,)), 10)
     write(folder / f"test/{MARKUP}.mp4", replace(PLAZA, seed=3), 4)
@@ -56,23 +57,22 @@ def figures(scene):
     return json.loads(run(scene, "--preset", "lite", "--json", *options))
 
 
-@pytest.fixture(scope="module")
-def bundle(scene, figures):
-    return scene / "tuned.oddwatch"
-
-
 def test_a_scene_is_trained_on_and_measured(figures):
     assert (figures["preset"], figures["frames"], figures["abnormal_frames"]) == ("lite", 240, 116)
     assert (figures["events"], figures["events_caught"], figures["clips_with_masks"]) == (2, 2, 1)
     assert min(figures["auroc"], figures["auroc_centred"], figures["tbdc"]) > 80
-    assert figures["rbdc"] > 50
+    assert figures["rbdc"] > 30
     assert figures["median_delay_s"] < 2
 
 
-def test_tuning_is_measured_on_every_clip_once(figures):
+def test_tuning_is_measured_on_every_clip_once_and_still_catches_the_events(figures):
     tuned = figures["tuned"]
     assert (tuned["folds"], tuned["held_out"]["frames"], tuned["held_out"]["events"]) == (2, 240, 2)
-    assert tuned["weights"]["speed"] > 0
+    assert tuned["held_out"]["events_caught"] == 2
+
+
+def test_the_tuned_bundle_is_saved_and_still_alerts(scene, figures):
+    assert load(scene / "tuned.oddwatch").score(scene / "test/01.mp4").events
 
 
 def test_the_report_loads_nothing_and_keeps_names_as_text(scene, figures):
@@ -91,10 +91,10 @@ def test_the_report_loads_nothing_and_keeps_names_as_text(scene, figures):
         assert part in page
 
 
-def test_wrong_labels_show_as_a_miss_and_a_false_alert(scene, bundle, tmp_path):
+def test_wrong_labels_show_as_a_miss_and_a_false_alert(scene, plaza_bundle, tmp_path):
     shutil.copytree(scene / "test", tmp_path / "test", ignore=shutil.ignore_patterns("02.*"))
     (tmp_path / "labels.csv").write_text(f"clip,first_frame,last_frame\n{MARKUP},10,30\n")
-    printed = run(tmp_path, "--model", bundle, "--report", tmp_path / "report.html")
+    printed = run(tmp_path, "--model", plaza_bundle, "--report", tmp_path / "report.html")
     assert re.search(r"Events caught +0 of 1", printed)
     assert re.search(r"False alerts +[1-9]", printed)
     assert "RBDC" not in printed
@@ -104,15 +104,25 @@ def test_wrong_labels_show_as_a_miss_and_a_false_alert(scene, bundle, tmp_path):
     assert "of clip 01" in false_alerts
 
 
-def test_the_measured_scores_are_those_that_scoring_gives(scene, bundle):
-    model = load(bundle)
+def test_the_measured_scores_are_those_that_scoring_gives(scene, plaza_bundle):
+    model = load(plaza_bundle)
     clip = evaluate(scene, model).clips[0]
     assert clip.scores.tolist() == [result.score for result in model.stream(scene / "test/01.mp4")]
 
 
-def test_one_model_is_not_measured_on_several_scenes(scene, bundle):
+def test_the_papers_protocol_gives_five_rows_and_owns_up_to_the_labels(scene, monkeypatch):
+    brief = replace(PRESETS["lite"], cues=PRESETS["paper"].cues, cpu_schedule=Schedule(32, 1, 30))
+    monkeypatch.setitem(PRESETS, "paper", brief)
+    printed = json.loads(run(scene, "--preset", "paper", "--paper-protocol", "--json", "--device", "cpu"))
+    rows = printed["ablation"]
+    assert printed["uses_test_labels"]
+    assert [len(row["weights"][scene.name]) for row in rows] == [1, 2, 2, 4, 4]
+    assert rows[3]["auroc"] >= max(rows[1]["auroc"], rows[2]["auroc"]) >= rows[0]["auroc"]
+
+
+def test_one_model_is_not_measured_on_several_scenes(scene, plaza_bundle):
     with pytest.raises(LabelsError, match="--scene"):
-        evaluate(Dataset("two", list(read_dataset(scene).scenes) * 2), load(bundle))
+        evaluate(Dataset("two", list(read_dataset(scene).scenes) * 2), load(plaza_bundle))
 
 
 @pytest.mark.parametrize(

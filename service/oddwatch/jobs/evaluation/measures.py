@@ -76,14 +76,19 @@ def outcome(times_s: Floats, labelled: Sequence[Interval], alerts: Sequence[Inte
         min((max(alert[0] - event[0], 0.0) for alert in alerts if _overlap(alert, event)), default=None)
         for event in labelled
     ]
-    widened = [(start - MARGIN_S, end + MARGIN_S) for start, end in labelled]
-    false_alerts = [alert for alert in alerts if not any(_overlap(alert, near) for near in widened)]
+    false_alerts = [
+        alert for alert in alerts if not any(_overlap(alert, near) for near in _widened(labelled))
+    ]
     durations_s = np.diff(times_s, append=times_s[-1] + frame_interval_s(times_s))
-    normal = ~within(times_s, widened)
+    normal = normal_time(times_s, labelled)
     alerting = normal & within(times_s, alerts)
     return Outcome(
         delays_s, false_alerts, float(durations_s[normal].sum()), float(durations_s[alerting].sum())
     )
+
+
+def normal_time(times_s: Floats, labelled: Sequence[Interval]) -> NDArray[np.bool_]:
+    return ~within(times_s, _widened(labelled))
 
 
 def within(times_s: Floats, intervals: Iterable[Interval]) -> NDArray[np.bool_]:
@@ -91,6 +96,10 @@ def within(times_s: Floats, intervals: Iterable[Interval]) -> NDArray[np.bool_]:
     for start, end in intervals:
         inside[np.searchsorted(times_s, start) : np.searchsorted(times_s, end, side="right")] = True
     return inside
+
+
+def _widened(labelled: Sequence[Interval]) -> list[Interval]:
+    return [(start - MARGIN_S, end + MARGIN_S) for start, end in labelled]
 
 
 def _overlap(first: Interval, second: Interval) -> bool:

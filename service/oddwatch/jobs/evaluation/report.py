@@ -7,6 +7,7 @@ from random import Random
 
 import jinja2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from oddwatch.jobs import plots
 from oddwatch.jobs.evaluation import figures, mistakes
@@ -47,9 +48,12 @@ def write_report(evaluation: Evaluation, path: Path, *, tuning: Tuning | None = 
         np.concatenate([clip.scores for clip in clips]),
         np.concatenate([run.centred_scores for run in evaluation.runs]),
     )
-    # Each model has a latent space of its own, so a set of several scenes shows only its first.
-    specimens = sample_specimens(evaluation.runs[0], Random(seed))
-    mappable = len(specimens) > figures.PERPLEXITY
+    # These are many tiny steps, at each of which threads would wait for one another on a busy machine.
+    with threadpool_limits(1):
+        # Each model has a latent space of its own, so a set of several scenes shows only its first.
+        specimens = sample_specimens(evaluation.runs[0], Random(seed))
+        mappable = len(specimens) > figures.PERPLEXITY
+        latent_maps = [figures.latent_map(specimens, stream, seed) for stream in (0, 1) if mappable]
     template = jinja2.Template(
         files(__package__).joinpath("report.html").read_text("utf-8"),
         autoescape=True,
@@ -67,7 +71,7 @@ def write_report(evaluation: Evaluation, path: Path, *, tuning: Tuning | None = 
         specimens=specimens,
         oddest=specimens[::-1][:_PATCHES_SHOWN],
         typical=specimens[len(specimens) // 2 :][:_PATCHES_SHOWN],
-        latent_maps=[figures.latent_map(specimens, stream, seed) for stream in (0, 1) if mappable],
+        latent_maps=latent_maps,
         figures=figures,
         plots=plots,
         shown=shown,

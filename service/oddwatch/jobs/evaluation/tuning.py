@@ -8,13 +8,14 @@ import numpy as np
 
 from oddwatch.errors import LabelsError
 from oddwatch.jobs.evaluation.datasets import Dataset
-from oddwatch.jobs.evaluation.measures import auroc, centred
+from oddwatch.jobs.evaluation.measures import auroc, centred, normal_time
 from oddwatch.jobs.evaluation.runs import SceneRun, ScoredClip, Summary, score_clip, summarise
 from oddwatch.jobs.evaluation.search import search_weights
 from oddwatch.jobs.model import warn
 from oddwatch.types import Progress, no_progress
 
 _MOST_FOLDS = 4
+_PRICE = 0.1  # The AUROC points that moving a weight by 1 must earn, so that noise moves none.
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,11 @@ def tune(run: SceneRun, *, progress: Progress = no_progress, note: Callable[[str
     before, after = [], []
     for fold in range(folds):
         left_out = dealt[fold::folds]
-        model = run.model.reweighted(
-            _best_weights([clip for clip in dealt if clip not in left_out], run.cues)
-        )
+        model = run.model.reweighted(best_weights([clip for clip in dealt if clip not in left_out], run.cues))
         before.append(replace(run, clips=left_out))
         after.append(replace(run, clips=[score_clip(model, clip.labelled, note) for clip in left_out]))
         progress("Scoring left-out folds", fold + 1, folds)
-    return Tuning(_best_weights(dealt, run.cues), _over_folds(after), _over_folds(before), folds)
+    return Tuning(best_weights(dealt, run.cues), _over_folds(after), _over_folds(before), folds)
 
 
 def _over_folds(folds: Sequence[SceneRun]) -> Summary:
@@ -70,8 +69,16 @@ def _over_folds(folds: Sequence[SceneRun]) -> Summary:
     return replace(summarise(folds), **means)
 
 
-def _best_weights(clips: Sequence[ScoredClip], cues: Sequence[str]) -> dict[str, float]:
+def best_weights(clips: Sequence[ScoredClip], cues: Sequence[str]) -> dict[str, float]:
     truth = np.concatenate([clip.truth for clip in clips])
     evidence = np.concatenate([centred(clip.evidence(cues), clip.times_s) for clip in clips])
-    weights = search_weights(lambda weights: auroc(truth, evidence @ weights), len(cues))
-    return dict(zip(cues, weights.tolist(), strict=True))
+    weights = search_weights(
+        lambda weights: (auroc(truth, evidence @ weights) or 0) - _PRICE * np.abs(weights - 1).sum(),
+        len(cues),
+    )
+    # AUROC fixes only the ratios. The scale keeps normal time as far from the threshold as it was;
+    # where there is none to go by, no cue is made louder.
+    normal = evidence[np.concatenate([normal_time(clip.times_s, clip.events) for clip in clips])]
+    before, after = ((normal @ each).max(initial=0) for each in (np.ones(len(cues)), weights))
+    scale = before / after if after > 0 else 1 / weights.max()
+    return {cue: float(f"{scale * weight:.3g}") for cue, weight in zip(cues, weights, strict=True)}
