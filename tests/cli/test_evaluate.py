@@ -120,6 +120,20 @@ def test_the_papers_protocol_gives_five_rows_and_owns_up_to_the_labels(scene, mo
     assert rows[3]["auroc"] >= max(rows[1]["auroc"], rows[2]["auroc"]) >= rows[0]["auroc"]
 
 
+def test_scoring_with_no_model_is_measured_and_reported_as_such(scene, tmp_path):
+    printed = json.loads(run(scene, "--no-model", "--json", "--report", tmp_path / "report.html"))
+    assert (printed["preset"], printed["frames"]) == (None, 240)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "no model" in page
+    assert "autoencoders" not in page
+
+
+def test_mc2st_as_published_owns_up_to_looking_ahead(scene):
+    printed = run(scene, "--no-model", "--paper-protocol", "--classifiers", "disjoint")
+    assert "looks ahead" in printed
+    assert re.findall(r"(\w+) +\d+\.\d", printed) == ["none", "random", "screened"]
+
+
 def test_one_model_is_not_measured_on_several_scenes(scene, plaza_bundle):
     with pytest.raises(LabelsError, match="--scene"):
         evaluate(Dataset("two", list(read_dataset(scene).scenes) * 2), load(plaza_bundle))
@@ -129,6 +143,7 @@ def test_one_model_is_not_measured_on_several_scenes(scene, plaza_bundle):
     ("options", "error", "cause"),
     [
         ("--model a --preset lite", SettingsError, "don't go together"),
+        ("--classifiers random", SettingsError, "add --no-model"),
         ("--out a", SettingsError, "add --tune"),
         ("--paper-protocol --preset lite", SettingsError, "use --preset paper"),
         ("--report no/such/folder.html", SettingsError, "no folder"),

@@ -1,7 +1,7 @@
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from rich import box
@@ -12,13 +12,14 @@ from oddwatch.cli.progress import console, progress_bars
 from oddwatch.errors import SettingsError
 
 if TYPE_CHECKING:
-    from oddwatch.jobs.evaluation import Evaluation
+    from oddwatch.jobs.evaluation import Dataset, Evaluation
     from oddwatch.jobs.evaluation.ablation import Row
     from oddwatch.jobs.evaluation.tuning import Tuning
+    from oddwatch.scoring.mc2st.windows import History
 
 _CONFLICTS = {
     "--model": ("--preset", "--weights", "--no-model", "--paper-protocol"),
-    "--no-model": ("--preset", "--weights", "--tune", "--out", "--paper-protocol"),
+    "--no-model": ("--preset", "--weights", "--tune", "--out"),
     "--paper-protocol": ("--tune", "--out", "--report"),
 }
 
@@ -41,8 +42,18 @@ def evaluate(
     out: Annotated[Path | None, typer.Option(help="With --tune, save a bundle with the weights.")] = None,
     paper_protocol: Annotated[
         bool,
-        typer.Option("--paper-protocol", help="GMM-DAE's ablation, in which test labels choose weights."),
+        typer.Option(
+            "--paper-protocol",
+            help="GMM-DAE's ablation, in which test labels choose weights; with --no-model, MC2ST looking ahead.",
+        ),
     ] = False,
+    appearance: Annotated[
+        str | None, typer.Option(help="For MC2ST as published: a timm network's features, not motion.")
+    ] = None,
+    classifiers: Annotated[
+        Literal["sequential", "random", "disjoint"] | None,
+        typer.Option(help="For MC2ST as published: how its classifiers differ."),
+    ] = None,
     only: Annotated[
         str | None, typer.Option("--scene", help="One of ShanghaiTech's scenes, such as 01.")
     ] = None,
@@ -62,6 +73,8 @@ def evaluate(
             "--out": out,
             "--paper-protocol": paper_protocol,
             "--weights": weights,
+            "--appearance": appearance,
+            "--classifiers": classifiers,
         }
     )
     from oddwatch.jobs import evaluation as evaluating
@@ -81,6 +94,9 @@ def evaluate(
         tuning.check_tunable(dataset)
     training: dict[str, Any] = {"weights": settings.weights, "seed": seed, "device": settings.device}
 
+    if paper_protocol and no_model:
+        _print_look_ahead(dataset.name, _look_ahead(dataset, appearance, classifiers, seed), as_json)
+        return
     if paper_protocol:
         with progress_bars() as progress:
             rows = ablation.ablate(dataset, progress=progress, note=console.print, **training)
@@ -111,8 +127,33 @@ def _refuse_conflicts(flags: dict[str, object]) -> None:
                 raise SettingsError(f"{flag} and {other} don't go together; leave one out")
     if flags["--out"] and not flags["--tune"]:
         raise SettingsError("--out saves tuned weights, so add --tune; `oddwatch train` saves a plain bundle")
+    for flag in ("--appearance", "--classifiers"):
+        if flags[flag] and not (flags["--no-model"] and flags["--paper-protocol"]):
+            raise SettingsError(f"{flag} is for MC2ST as published, so add --no-model --paper-protocol")
     if flags["--paper-protocol"] and flags["--preset"] not in (None, "paper"):
         raise SettingsError("--paper-protocol trains the paper's model; use --preset paper")
+
+
+def _look_ahead(
+    dataset: "Dataset", network: str | None, classifiers: str | None, seed: int
+) -> Mapping["History", float | None]:
+    from oddwatch.jobs.appearance import Appearance
+    from oddwatch.jobs.evaluation.look_ahead import look_ahead
+    from oddwatch.scoring.mc2st.ensembles import ENSEMBLES
+
+    appearance, ensemble = Appearance(network) if network else None, ENSEMBLES[classifiers or "sequential"]
+    with progress_bars() as progress:
+        return look_ahead(dataset, appearance=appearance, ensemble=ensemble, seed=seed, progress=progress)
+
+
+def _print_look_ahead(name: str, areas: Mapping["History", float | None], as_json: bool) -> None:
+    from oddwatch.jobs.evaluation.runs import shown
+
+    if as_json:
+        print(json.dumps({"name": name, "looks_ahead": True, "auroc_by_history": areas}))
+        return
+    print(f"{name}, MC2ST as published. It looks ahead, which no live camera can.")
+    _table(("History", "AUROC"), [(history, shown(area)) for history, area in areas.items()])
 
 
 def _print_evaluation(evaluation: "Evaluation", tuned: "Tuning | None", as_json: bool) -> None:
