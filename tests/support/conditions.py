@@ -7,6 +7,7 @@ Frames keep their indices and times, so a clip's labels still fit.
 import math
 from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import av
 import cv2
@@ -152,3 +153,10 @@ CONDITIONS = {
         half_the_rate,
     )
 }
+
+
+def under(condition, clip):
+    """The clip, with the condition laid over it whenever it is read."""
+    return SimpleNamespace(
+        name=clip.name, live=False, expected_frames=None, notes=[], frames=lambda: condition(clip.frames())
+    )

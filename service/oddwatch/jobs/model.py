@@ -15,6 +15,7 @@ from oddwatch.scoring.networks import Networks
 from oddwatch.scoring.networks.runner import Runtime
 from oddwatch.scoring.rules import NO_RULES, Rules
 from oddwatch.scoring.scorer import Scorer
+from oddwatch.scoring.untrained import UNTRAINED
 from oddwatch.settings import Settings
 from oddwatch.store import bundles
 from oddwatch.types import Event, Frame, FrameResult
@@ -133,4 +134,4 @@ def load(bundle: str | Path, *, device: str | None = None) -> Model:
 
 def untrained() -> Model:
     """Scoring with no model."""
-    raise ModelError("scoring needs a model; make one with `oddwatch train`, and name it")
+    return Model(UNTRAINED, runtime_for("cpu"))

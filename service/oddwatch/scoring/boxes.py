@@ -38,6 +38,12 @@ def overlap(first: Floats, second: Floats) -> Floats:
     return shared / (np.minimum(area, other_area) + 1e-9)
 
 
+def covered(boxes: Floats, others: Floats) -> Floats:
+    """The share of each box that the others cover, counting twice where they overlap."""
+    shared, area, _ = _shared_areas(boxes, others)
+    return np.asarray((shared / (area + 1e-9)).sum(axis=1))
+
+
 def contains(boxes: Floats, xy: Floats) -> NDArray[np.bool_]:
     """Boxes × points."""
     x, y = xy.T

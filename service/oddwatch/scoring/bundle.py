@@ -66,7 +66,14 @@ class Bundle:
     def senses(self, source: Size) -> Senses:
         objects_hz = self.preset.objects_hz if self.size else 0
         size = self.size or working_size(source)
-        return Senses(size, self.rate_hz, self.preset.track_hz, objects_hz, self.detector_size)
+        return Senses(
+            size,
+            self.rate_hz,
+            self.preset.track_hz,
+            objects_hz,
+            self.detector_size,
+            self.preset.still_objects,
+        )
 
     def scene(self, size: Size) -> Scene:
         return Scene(Grid(size), self.detector.class_names if self.detector else ())

@@ -1,41 +1,54 @@
 """Scales and a threshold, from what the cues made of normal footage that they were not fitted on."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.signal import find_peaks
 from scipy.special import ndtri
 
-from oddwatch.scoring.cues.base import Cue
+from oddwatch.scoring.cues.base import Cue, ObjectCue
 from oddwatch.scoring.events import CONFIRM_S, QUIET_S
 from oddwatch.scoring.fusion import Scale
 from oddwatch.types import Floats
 
 DAY_S = 86_400
-BULK, TAIL = 0.9, 0.99
+CENTRE, BULK, TAIL = 0.75, 0.9, 0.99
+"""Quantiles: where a graded cue starts to count, what sets a spread, and where any other cue starts."""
 TRUSTED_AFTER_S = 3.0
 """A cue's measured scale outweighs its assumed one after this long with something to measure."""
-REACH = 4.0
-"""A threshold is set for at most this many times the footage's length; past that its tail says nothing."""
+LEAST_REACH = 2.0
+REACH_PER_S = 0.01
+"""A threshold is set for at most so many times the footage's length. Longer footage shows its tail's shape
+better, and so reaches further."""
 TAIL_PEAKS = 12
-LEAST_EVIDENCE = 7.0
+LEAST_EVIDENCE = 3.5
 """The lowest threshold where footage is too short or too empty to show that a lower one is safe."""
 ODDITIES = 2
 ODDITY_CHANCE = 0.001
 """A peak that normal footage of this length would reach this rarely is taken for a real oddity."""
 
 
-def scale_of(cue: type[Cue], highest: Floats, tick_s: float, quantile: float = TAIL) -> Scale:
-    """From the cue's highest value at each tick where it had one. A heavy tail widens the spread."""
-    if not len(highest):
-        return Scale(cue.usual, cue.least_spread)
-    trust = len(highest) / (len(highest) + TRUSTED_AFTER_S / tick_s)
-    median, *upper = np.quantile(highest, [0.5, BULK, quantile])
-    spread = max(
-        (value - median) / ndtri(level) for value, level in zip(upper, (BULK, quantile), strict=True)
-    )
-    centre = trust * median + (1 - trust) * cue.usual
-    return Scale(float(max(centre, cue.least_centre)), float(max(spread, cue.least_spread)))
+def scales_of(
+    cues: Sequence[type[Cue]], highest: Sequence[Floats], tick_s: float, beyond: float = TAIL
+) -> dict[str, Scale]:
+    """From each cue's highest value at every tick where it had one."""
+    # Cues on objects all look at the same boxes, and partly agree, so they share their weight.
+    on_objects = sum(issubclass(cue, ObjectCue) for cue in cues)
+    scales = {}
+    for cue, values in zip(cues, highest, strict=True):
+        centre, spread = cue.usual, 0.0
+        if len(values):
+            median, bulk, level = np.quantile(values, [0.5, BULK, CENTRE if cue.graded else beyond])
+            trust = len(values) / (len(values) + TRUSTED_AFTER_S / tick_s)
+            centre, spread = trust * level + (1 - trust) * centre, (bulk - median) / ndtri(BULK)
+            if not cue.graded:
+                spread = (values[values >= level] - level).mean()
+        weight = on_objects**-0.5 if issubclass(cue, ObjectCue) else 1.0
+        scales[cue.name] = Scale(
+            float(max(centre, cue.least_centre)), float(max(spread, cue.least_spread)), weight
+        )
+    return scales
 
 
 def sustained(evidence: Floats, tick_s: float) -> Floats:
@@ -51,20 +64,21 @@ def peaks_of(levels: Floats, tick_s: float) -> Floats:
     return np.sort(levels[where - 1])[::-1]
 
 
-def _level_passed(peaks: Floats, times: float, left_out: int = 0) -> float:
+def _level_passed(peaks: Floats, times: float) -> float:
     """The level that such peaks pass this many times on average, by an exponential fit to their tail."""
-    count = min(max(TAIL_PEAKS, math.ceil(2 * times)), len(peaks) * 2 // 3)
-    if count <= left_out:
+    count = min(max(TAIL_PEAKS, math.ceil(2 * times), len(peaks) // 20), len(peaks) * 2 // 3)
+    if count <= ODDITIES:
         return 0.0
-    # In an exponential tail, each gap times its rank has the same mean (Rényi).
+    # In an exponential tail, each gap times its rank has the same mean (Rényi). The top ones are left out,
+    # since a single odd moment would set the slope.
     gaps = -np.diff(peaks[: count + 1]) * np.arange(1, count + 1)
-    return float(peaks[count] + gaps[left_out:].mean() * max(0, math.log((count + 0.5) / times)))
+    return float(peaks[count] + gaps[ODDITIES:].mean() * max(0, math.log((count + 0.5) / times)))
 
 
 def threshold_for(peaks: Floats, footage_s: float, false_alerts_per_day: float) -> tuple[float, float]:
     """The threshold, and the false alerts per day that it supports."""
     wanted = false_alerts_per_day * footage_s / DAY_S
-    times = max(wanted, 1 / REACH)
+    times = max(wanted, 1 / max(LEAST_REACH, REACH_PER_S * footage_s))
     threshold = _level_passed(peaks, times)
     if wanted < 1 or len(peaks) < max(TAIL_PEAKS, 2 * wanted):
         threshold = max(threshold, LEAST_EVIDENCE)
@@ -73,4 +87,4 @@ def threshold_for(peaks: Floats, footage_s: float, false_alerts_per_day: float) 
 
 def oddity_level(peaks: Floats) -> float:
     """The level above which a moment of training footage is not normal, judged by all but its oddest few."""
-    return max(_level_passed(peaks, ODDITY_CHANCE, left_out=ODDITIES), 1.5 * LEAST_EVIDENCE)
+    return max(_level_passed(peaks, ODDITY_CHANCE), 2 * LEAST_EVIDENCE)

@@ -13,7 +13,7 @@ HOLD_SCORE = 0.43
 """An open event goes on down to three quarters of the evidence that opened it."""
 CONFIRM_S = 0.19
 """A region must stay above the threshold for this long: a glitch lasts for one tick."""
-QUIET_S = 0.8
+QUIET_S = 1.0
 REACH = 0.08
 """A region joins an incident within this share of the picture's diagonal."""
 TOGETHER_S = 1.5

@@ -17,7 +17,8 @@ SUSPECTS_PER_CUE = 6
 SAME_THING = 0.4
 """Findings of different cues are of one thing when this much of the smaller box lies in the larger."""
 SMOOTHING_S = 0.12
-KNEE = 0.0
+SMOOTHING_FLOOR = 0.5
+"""Evidence is averaged as the log of itself plus this, so that a high peak leaves no long tail."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ class Scale:
 
     def evidence(self, values: Floats) -> Floats:
         """Near 0 for a usual value; for an unusual one, its distance from the centre in spreads."""
-        return np.asarray(self.weight * np.logaddexp(0, (values - self.centre) / self.spread - KNEE))
+        return np.asarray(self.weight * np.logaddexp(0, (values - self.centre) / self.spread))
 
 
 class Suspects(NamedTuple):
@@ -86,7 +87,7 @@ class Fusion:
         owners = np.repeat(np.arange(len(held)), counts)
         stale = np.array([new is None for new in measured])[owners]
         if stale.any() and observation.movers:
-            boxes[stale] = _carried(boxes[stale], observation)
+            boxes[stale] = observation.movers.carried(boxes[stale], observation.interval_s)
             for index, carried in enumerate(np.split(boxes, np.cumsum(counts[:-1]))):
                 held[index] = held[index]._replace(boxes=carried)
 
@@ -117,12 +118,6 @@ class Fusion:
 
     def _smooth(self, evidence: float, observation: Observation) -> float:
         kept = math.exp(-observation.interval_s / SMOOTHING_S)
-        self._sum, self._weight = kept * self._sum + evidence, kept * self._weight + 1
-        return self._sum / self._weight
-
-
-def _carried(boxes: Floats, observation: Observation) -> Floats:
-    """Boxes from an earlier tick, moved on with the points inside them."""
-    inside = geometry.contains(boxes, observation.movers.xy).astype(np.float32)
-    velocity = inside @ observation.movers.velocity_px_s / np.maximum(inside.sum(axis=1, keepdims=True), 1)
-    return np.asarray(boxes + np.hstack([velocity, velocity]) * observation.interval_s)
+        self._sum = kept * self._sum + math.log1p(evidence / SMOOTHING_FLOOR)
+        self._weight = kept * self._weight + 1
+        return SMOOTHING_FLOOR * math.expm1(self._sum / self._weight)

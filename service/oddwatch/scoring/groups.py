@@ -1,15 +1,14 @@
 """Groups of points that are near each other and move alike. A lone point is noise, rain or a moth."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from oddwatch.scoring.boxes import NO_BOXES
-from oddwatch.scoring.tracks import Tracks
+from oddwatch.scoring.boxes import NO_BOXES, contains
+from oddwatch.scoring.tracks import Points
 from oddwatch.types import Floats, Ints
 
 NEAR_PX = 12.0
@@ -25,8 +24,6 @@ class Groups:
 
     xy: Floats
     velocity_px_s: Floats
-    spot_s: Floats
-    span_s: Floats
     boxes: Floats
     starts: Ints
     counts: Ints
@@ -37,39 +34,31 @@ class Groups:
     def mean(self, values: Floats) -> Floats:
         return np.asarray(np.add.reduceat(values, self.starts) / self.counts)
 
+    def carried(self, boxes: Floats, seconds: float) -> Floats:
+        """Other boxes, moved with the points that are inside them."""
+        inside = contains(boxes, self.xy).astype(np.float32)
+        velocity = inside @ self.velocity_px_s / np.maximum(inside.sum(axis=1, keepdims=True), 1)
+        return np.asarray(boxes + np.hstack([velocity, velocity]) * seconds)
+
     def ranked(self, values: Floats, rank: int) -> Floats:
         """Each group's value of this rank, counted from its highest as 1."""
         order = np.lexsort((-values, np.repeat(self.starts, self.counts)))
         return values[order[self.starts + np.minimum(rank, self.counts) - 1]]
 
 
-_NONE: Floats = np.empty(0, np.float32)
-NO_GROUPS = Groups(
-    NO_BOXES[:, :2], NO_BOXES[:, :2], _NONE, _NONE, NO_BOXES, np.empty(0, int), np.empty(0, int)
-)
+NO_GROUPS = Groups(NO_BOXES[:, :2], NO_BOXES[:, :2], NO_BOXES, np.empty(0, int), np.empty(0, int))
 
 
-def pooled(seen: Sequence[tuple[Groups, float]]) -> tuple[Groups, Floats]:
-    """Groups, each seen for some seconds, as one; and each point's share of its group's time."""
-    parts, times_s = zip((NO_GROUPS, 0.0), *seen, strict=True)
-    columns = {
-        each.name: np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Groups)
-    }
-    counts = columns["counts"]
-    seconds = np.repeat(np.repeat(times_s, [len(part) for part in parts]) / counts, counts)
-    return Groups(**columns | {"starts": counts.cumsum() - counts}), seconds
-
-
-def grouped(tracks: Tracks, scale: float, alike_px_s: float = ALIKE_PX_S) -> Groups:
-    count = len(tracks)
+def grouped(points: Points, scale: float) -> Groups:
+    count = len(points.xy)
     if count < MIN_POINTS:
         return NO_GROUPS
-    one, other = KDTree(tracks.xy, balanced_tree=False).query_pairs(NEAR_PX * scale, output_type="ndarray").T
-    velocity = tracks.velocity_px_s[:, 0] + 1j * tracks.velocity_px_s[:, 1]
+    one, other = KDTree(points.xy, balanced_tree=False).query_pairs(NEAR_PX * scale, output_type="ndarray").T
+    velocity = points.velocity_px_s[:, 0] + 1j * points.velocity_px_s[:, 1]
     speed = np.abs(velocity)
     alike = (
         np.abs(velocity[one] - velocity[other])
-        < ALIKE_SHARE * np.maximum(speed[one], speed[other]) + alike_px_s
+        < ALIKE_SHARE * np.maximum(speed[one], speed[other]) + ALIKE_PX_S
     )
     one, other = np.concatenate([one[alike], other[alike]]), np.concatenate([other[alike], one[alike]])
     company = np.bincount(one, minlength=count) + 1
@@ -77,7 +66,7 @@ def grouped(tracks: Tracks, scale: float, alike_px_s: float = ALIKE_PX_S) -> Gro
     if not len(core):
         return NO_GROUPS
     mean_velocity = np.stack(
-        [(part + np.bincount(one, part[other], count)) / company for part in tracks.velocity_px_s.T], axis=1
+        [(part + np.bincount(one, part[other], count)) / company for part in points.velocity_px_s.T], axis=1
     )
     links = csr_array((np.ones(len(one)), (one, other)), shape=(count, count))
     labels = connected_components(links, connection="strong")[1]
@@ -86,13 +75,11 @@ def grouped(tracks: Tracks, scale: float, alike_px_s: float = ALIKE_PX_S) -> Gro
     # The box also takes in the group's outer points, which have too little company to be scored.
     order = np.argsort(labels, kind="stable")
     edges = np.searchsorted(labels[order], np.arange(labels.max() + 1))
-    xy, margin = tracks.xy[order], MARGIN_PX * scale
+    xy, margin = points.xy[order], MARGIN_PX * scale
     boxes = np.hstack([np.minimum.reduceat(xy, edges) - margin, np.maximum.reduceat(xy, edges) + margin])
     return Groups(
-        tracks.xy[members],
+        points.xy[members],
         mean_velocity[members].astype(np.float32),
-        tracks.spot_s[members],
-        tracks.span_s[members],
         boxes[found],
         starts,
         counts,

@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from oddwatch.scoring.boxes import NO_BOXES, iou
+from oddwatch.scoring.boxes import NO_BOXES, covered, iou
 from oddwatch.types import Floats, Image
 
 TERMS = ("appearance_psnr", "motion_psnr", "appearance_likelihood", "motion_likelihood")
 
-SCENERY_AFTER_S = 20.0
+SCENERY_AFTER_S = 2.0
+MOVING_SHARE = 0.15
 SAME_BOX_IOU = 0.7
 MAX_REMEMBERED = 256
 
@@ -48,7 +49,10 @@ NO_OBJECTS = Objects(NO_BOXES, np.empty((0, 0)), np.empty((0, 2, 0, 0), np.uint8
 
 
 class Scenery:
-    """Remembers what stands still, so that a parked car is news once and not whenever it is detected."""
+    """Tells the objects that move from those that stand, even while somebody passes in front of them.
+
+    A car is judged as it drives in, then by how long it stays, and never again for being detected.
+    """
 
     def __init__(self) -> None:
         self._boxes = NO_BOXES
@@ -56,7 +60,7 @@ class Scenery:
         self._looks: Floats = np.empty(0)
         self._misses: Floats = np.empty(0)
 
-    def without(self, objects: Objects, time_s: float) -> Objects:
+    def without(self, objects: Objects, movers: Floats, time_s: float) -> Objects:
         same = iou(objects.boxes, self._boxes) > SAME_BOX_IOU
         seen, new = same.any(axis=0), ~same.any(axis=1)
         # Misses count looks, not seconds, since the detector rests while nothing moves. The longer a thing
@@ -69,4 +73,4 @@ class Scenery:
         self._first_s = np.concatenate([self._first_s[kept], np.full(count, time_s)])[:MAX_REMEMBERED]
         self._looks = np.concatenate([self._looks[kept], np.zeros(count)])[:MAX_REMEMBERED]
         self._misses = np.concatenate([self._misses[kept], np.zeros(count)])[:MAX_REMEMBERED]
-        return objects[~settled]
+        return objects[~settled & (covered(objects.boxes, movers) >= MOVING_SHARE)]

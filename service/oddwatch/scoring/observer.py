@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from oddwatch.scoring.grid import length_scale
-from oddwatch.scoring.groups import NO_GROUPS, Groups, grouped
+from oddwatch.scoring.groups import Groups, grouped
 from oddwatch.scoring.objects import NO_OBJECTS, Objects, Request, Scenery
+from oddwatch.scoring.rests import RestFinder, Rests
 from oddwatch.scoring.ring import Ring, Ticker
 from oddwatch.scoring.tracks import PointTracker
 from oddwatch.types import Frame, Image, Size
@@ -13,10 +14,6 @@ MAX_GAP_S = 1.5
 """After a longer silence, what came before says nothing of the next frame."""
 EAGER_S = 0.09
 """A stream's first frames are all tracked, so that it has velocities at once."""
-QUIET_S = 2.0
-"""The detector rests when nothing has moved for this long."""
-MIN_REST_S = 1.0
-SWAY_PX_S = 10.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +26,7 @@ class Senses:
     objects_hz: float
     """0 where there are no networks."""
     detector_size: Size | None
+    still_objects: bool
 
 
 @dataclass(slots=True)
@@ -37,7 +35,7 @@ class Observation:
     interval_s: float
     """Since the last observation; 0 for the first, and after a gap."""
     movers: Groups
-    resting: Groups
+    rests: Rests
     grey: Image | None
     objects: Objects | None = None
     """None between the detector's ticks."""
@@ -55,9 +53,10 @@ class Observer:
     def _restart(self, time_s: float) -> None:
         senses = self.senses
         self._ring, self._tracker = Ring(senses.rate_hz), PointTracker(senses.size)
+        self._rests = RestFinder()
         self._ring_ticks, self._track_ticks = Ticker(senses.rate_hz), Ticker(senses.track_hz)
         self._object_ticks = Ticker(senses.objects_hz) if senses.objects_hz else None
-        self._start_s = self._seen_s = self._observed_s = self._moved_s = time_s
+        self._start_s = self._seen_s = self._observed_s = time_s
 
     def look(self, frame: Frame, slowdown: int = 1) -> tuple[Observation | None, Request | None]:
         """No observation for a frame between ticks, and a request only where the networks are due."""
@@ -72,19 +71,16 @@ class Observer:
         if not (self._track_ticks.due(time_s) or time_s - self._start_s < EAGER_S):
             return None, None
 
-        tracks = self._tracker.step(grey, time_s)
-        movers = resting = NO_GROUPS
-        if len(tracks):
-            movers = grouped(tracks[tracks.moving], self._scale)
-            resting = grouped(tracks[tracks.arrived & (tracks.spot_s > MIN_REST_S)], self._scale, SWAY_PX_S)
-        observation = Observation(time_s, time_s - self._observed_s, movers, resting, grey)
+        movers = grouped(self._tracker.step(grey, time_s), self._scale)
+        rests = self._rests.step(grey, movers.boxes, time_s)
+        observation = Observation(time_s, time_s - self._observed_s, movers, rests, grey)
         self._observed_s = time_s
-        if len(movers):
-            self._moved_s = time_s
 
-        if self._object_ticks is None or not self._object_ticks.due(time_s, slowdown):
+        # The first frame can't tell what moves, so it doesn't count as a tick, and the next one looks again.
+        first = not observation.interval_s
+        if self._object_ticks is None or not (first or self._object_ticks.due(time_s, slowdown)):
             return observation, None
-        if time_s - self._moved_s > QUIET_S or not (senses.detector_size or len(movers)):
+        if frame.after_gap or not (movers or senses.still_objects or (first and senses.detector_size)):
             observation.objects = NO_OBJECTS
             return observation, None
         picture = frame.picture.grey(senses.detector_size) if senses.detector_size else None
@@ -92,4 +88,6 @@ class Observer:
 
     def complete(self, observation: Observation, objects: Objects) -> None:
         """Add the networks' answer to the request that came with this observation."""
-        observation.objects = self._scenery.without(objects, observation.time_s)
+        if self.senses.detector_size and not self.senses.still_objects and observation.interval_s:
+            objects = self._scenery.without(objects, observation.movers.boxes, observation.time_s)
+        observation.objects = objects

@@ -29,6 +29,8 @@ class Preset:
     objects_hz: float = 3.0
     confidence: float | None = 0.2
     """The least that the detector must have in an object; None where movers stand in for a detector."""
+    still_objects: bool = False
+    """Whether objects are judged while they stand, too."""
     autoencoder: Literal["compact", "paper"] = "compact"
     patch_px: int = 32
     max_patches: int = 8000
@@ -44,7 +46,7 @@ PRESETS = {
     preset.name: preset
     for preset in (
         Preset("default", (*_TRACK_CUES, gmm_dae.GmmDae, Kind, Width)),
-        Preset("lite", (*_TRACK_CUES, gmm_dae.GmmDae), confidence=None),
+        Preset("lite", (*_TRACK_CUES, gmm_dae.MoverGmmDae), confidence=None),
         Preset(
             "paper",
             (
@@ -56,6 +58,7 @@ PRESETS = {
             track_hz=30.0,
             objects_hz=30.0,
             confidence=0.3,
+            still_objects=True,
             autoencoder="paper",
             patch_px=64,
             max_patches=40_000,

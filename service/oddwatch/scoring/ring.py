@@ -12,6 +12,7 @@ RING_FRAMES = 10
 MAX_RATE_HZ = 30.0
 TICK_SLACK = 0.7
 """A frame is taken for a tick once this share of the interval has passed, so that jitter skips none."""
+MAX_SLACK_S = 0.045
 
 
 def rank_weights(count: int) -> Floats:
@@ -36,8 +37,9 @@ class Ticker:
         self._interval_s = 1 / rate_hz
         self._last_s = -np.inf
 
-    def due(self, time_s: float, slowdown: float = 1) -> bool:
-        due = time_s - self._last_s >= self._interval_s * (slowdown - 1 + TICK_SLACK)
+    def due(self, time_s: float, slowdown: int = 1) -> bool:
+        slack_s = min((1 - TICK_SLACK) * self._interval_s, MAX_SLACK_S)
+        due = time_s - self._last_s >= slowdown * self._interval_s - slack_s
         if due:
             self._last_s = time_s
         return due

@@ -1,6 +1,7 @@
 """Fits the cues, and measures each stretch of the footage with cues that left it out."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -52,15 +53,13 @@ class CrossValidation:
             yield stretch, observations
 
     def _measured(self) -> Iterator[tuple[list[Observation], list[list[Findings | None]]]]:
-        for stretch, observations in self._read():
-            cues = self._left_out[self._footage.fold(stretch)]
-            yield observations, [[cue.measure(observation) for cue in cues] for observation in observations]
+        for fold, run in groupby(self._read(), lambda read: self._footage.fold(read[0])):
+            cues = [cue.start() for cue in self._left_out[fold]]
+            for _, observations in run:
+                yield observations, [[cue.measure(each) for cue in cues] for each in observations]
 
-    def scales(self, quantile: float = calibration.TAIL) -> dict[str, Scale]:
-        return {
-            cue.name: calibration.scale_of(cue, highest, self._footage.tick_s, quantile)
-            for cue, highest in zip(self._types, self._highest, strict=True)
-        }
+    def scales(self, beyond: float = calibration.TAIL) -> dict[str, Scale]:
+        return calibration.scales_of(self._types, self._highest, self._footage.tick_s, beyond)
 
     def levels(self, scales: Mapping[str, Scale]) -> Floats:
         """At each tick, the highest threshold at which an event would have been open."""

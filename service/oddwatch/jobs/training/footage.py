@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import IO, Self
 
 from oddwatch.errors import TrainingError
+from oddwatch.scoring.drift import Sampler
 from oddwatch.scoring.networks import Networks
 from oddwatch.scoring.observer import Observation, Observer, Senses
 from oddwatch.scoring.pipeline import pipelined
@@ -32,7 +33,8 @@ class Stretch:
 
 
 class Footage:
-    def __init__(self) -> None:
+    def __init__(self, seed: int) -> None:
+        self.sampler = Sampler(seed)
         self.stretches: list[Stretch] = []
         self.duration_s = 0.0
         # The file has no name, so what is unpickled from it is only ever what this process wrote.
@@ -52,6 +54,7 @@ class Footage:
                 continue
             if objects is not None:
                 observer.complete(observation, objects)
+            self.sampler.add(observation)
             observation.grey = None
             stretch.append(observation)
             if observation.time_s - stretch[0].time_s >= STRETCH_S:

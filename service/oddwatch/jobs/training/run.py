@@ -66,7 +66,7 @@ def train(
     preset, detector = _preset_and_detector(preset, weights or Settings().weights, note)
     bundle = Bundle(preset, working_size(size), rate_hz, detector)
 
-    with Footage() as footage:
+    with Footage(seed) as footage:
         networks = Networks(bundle, runtime)
         for clip, frames in _counted(clips, camera_s, progress):
             footage.observe(clip.name, frames, bundle.senses(size), networks)
@@ -79,7 +79,7 @@ def train(
                 f"{MIN_FOOTAGE_S:.0f} s at one frame a second or more, and ten minutes or more for few false alerts"
             )
         bundle = _Fitting(footage, seed, device, progress, note).calibrated(bundle, false_alerts_per_day)
-    model = Model(bundle, runtime)
+    model = Model(replace(bundle, sample=footage.sampler.arrays()), runtime)
     if out is not None:
         model.save(out)
     return model

@@ -1,5 +1,7 @@
 """What every cue is."""
 
+import copy
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,12 +9,15 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from oddwatch.scoring.boxes import NO_BOXES
+from oddwatch.scoring.boxes import NO_BOXES, iou
 from oddwatch.scoring.grid import Grid
-from oddwatch.scoring.groups import pooled
+from oddwatch.scoring.groups import NO_GROUPS
 from oddwatch.scoring.objects import Objects
 from oddwatch.scoring.observer import Observation
 from oddwatch.types import Arrays, Floats, Ints
+
+MEMORY_S = 0.3
+SAME_OBJECT_IOU = 0.3
 
 
 class Findings(NamedTuple):
@@ -45,6 +50,8 @@ class Cue(ABC):
     reason: ClassVar[str]
     usual: ClassVar[float]
     """A frame's highest value in a typical scene, assumed for as long as there are no measured ones."""
+    graded: ClassVar[bool] = True
+    """Whether higher is odder even among normal values. If not, only what is beyond them counts."""
     least_centre: ClassVar[float] = -np.inf
     """No value below this is unusual, however quiet the training footage."""
     least_spread: ClassVar[float]
@@ -70,11 +77,38 @@ class Cue(ABC):
 
 
 class ObjectCue(Cue):
-    """A cue on what the networks found."""
+    """A cue on what the networks found.
+
+    An object's value is averaged along its track: a box that two walkers share for a moment, or a long
+    stride, is odd at one tick, while a wheelchair is odd at all of them.
+    """
+
+    def __init__(self, tally: Arrays, scene: Scene) -> None:
+        super().__init__(tally, scene)
+        self._last = NO_FINDINGS
+        self._last_s = 0.0
+
+    def start(self) -> Self:
+        return copy.copy(self)
 
     def measure(self, observation: Observation) -> Findings | None:
-        objects = observation.objects
-        return None if objects is None else self.measure_objects(objects) if len(objects) else NO_FINDINGS
+        if observation.objects is None:
+            return None
+        findings = self.measure_objects(observation.objects) if observation.objects else NO_FINDINGS
+        elapsed_s = observation.time_s - self._last_s
+        if len(findings.values) and observation.interval_s and elapsed_s > 0:
+            kept = math.exp(-elapsed_s / MEMORY_S)
+            earlier = iou(observation.movers.carried(findings.boxes, -elapsed_s), self._last.boxes)
+            # A first sighting is shrunk so that it varies no more than an average does.
+            values = findings.values * math.sqrt((1 - kept) / (1 + kept))
+            if earlier.size:
+                averaged = kept * self._last.values[earlier.argmax(axis=1)] + (1 - kept) * findings.values
+                values = np.where(earlier.max(axis=1) > SAME_OBJECT_IOU, averaged, values)
+            findings = Findings(
+                findings.boxes, values, findings.values if findings.notes is None else findings.notes
+            )
+        self._last, self._last_s = findings, observation.time_s
+        return findings
 
     @abstractmethod
     def measure_objects(self, objects: Objects) -> Findings: ...
@@ -86,8 +120,14 @@ def objects_in(stretch: Sequence[Observation]) -> list[Objects]:
 
 def mover_points(stretch: Sequence[Observation], grid: Grid) -> tuple[Ints, Floats, Floats]:
     """Every moving point's cell, velocity and weight. A mover's points together weigh the time it was seen."""
-    movers, seconds = pooled([(observation.movers, observation.interval_s) for observation in stretch])
-    return grid.cells(movers.xy), movers.velocity_px_s, seconds
+    movers = [NO_GROUPS, *(observation.movers for observation in stretch)]
+    counts = np.concatenate([each.counts for each in movers])
+    seconds = np.repeat([0, *(each.interval_s for each in stretch)], [len(each) for each in movers])
+    return (
+        grid.cells(np.concatenate([each.xy for each in movers])),
+        np.concatenate([each.velocity_px_s for each in movers]),
+        np.repeat(seconds / counts, counts),
+    )
 
 
 def moments(rows: Floats) -> Floats:

@@ -29,6 +29,7 @@ class Direction(Cue):
 
     name = reason = "direction"
     usual = 1.0
+    graded = False
     least_spread = 0.3
 
     def __init__(self, tally: Arrays, scene: Scene) -> None:

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from oddwatch.scoring.boxes import centres
 from oddwatch.scoring.cues.base import NO_FINDINGS, Cue, Findings, Scene
 from oddwatch.scoring.grid import nearby
-from oddwatch.scoring.groups import pooled
 from oddwatch.scoring.observer import Observation
+from oddwatch.scoring.rests import NO_RESTS
 from oddwatch.types import Arrays
 
 NEAR_CELLS = (2.5, 2.5)
-PAUSE_S = 2.0
+PAUSE_S = 3.0
 """A stop this short is usual anywhere."""
 
 
@@ -20,7 +21,8 @@ class Dwell(Cue):
 
     name = reason = "dwell"
     usual = least_centre = 0.0
-    least_spread = 0.15
+    graded = False
+    least_spread = 0.2
 
     def __init__(self, tally: Arrays, scene: Scene) -> None:
         super().__init__(tally, scene)
@@ -30,21 +32,19 @@ class Dwell(Cue):
 
     @classmethod
     def tally(cls, stretch: Sequence[Observation], scene: Scene) -> Arrays:
-        points, seconds = pooled([(each.resting, each.interval_s) for each in stretch])
-        cells, waited_s = scene.grid.cells(points.xy), points.spot_s
-        return {
-            "stood": np.dstack(
-                [scene.grid.count(cells, seconds), scene.grid.count(cells, seconds * waited_s)]
-            )
-        }
+        rests = [NO_RESTS, *(each.rests for each in stretch)]
+        cells = scene.grid.cells(centres(np.concatenate([each.boxes for each in rests])))
+        waited_s = np.concatenate([each.waited_s for each in rests])
+        seconds = np.repeat([0, *(each.interval_s for each in stretch)], [len(each.boxes) for each in rests])
+        return {"stood": np.dstack([scene.grid.count(cells, each) for each in (seconds, seconds * waited_s)])}
 
     def measure(self, observation: Observation) -> Findings:
-        resting = observation.resting
-        if not resting:
+        boxes, waited_s = observation.rests
+        if not len(boxes):
             return NO_FINDINGS
-        waited_s = resting.ranked(resting.spot_s, 3)
-        usual_s = resting.mean(self._usual_s[self.scene.grid.cells(resting.xy)])
-        return Findings(resting.boxes, np.log(waited_s / usual_s), waited_s)
+        return Findings(
+            boxes, np.log(waited_s / self._usual_s[self.scene.grid.cells(centres(boxes))]), waited_s
+        )
 
     def describe(self, note: float) -> str:
         return f"stopped for {note:.0f} s where things don't stop for so long"

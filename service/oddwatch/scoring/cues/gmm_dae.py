@@ -55,6 +55,12 @@ class GmmDae(ObjectCue):
         return f"{verb} unlike anything seen here"
 
 
+class MoverGmmDae(GmmDae):
+    """On the boxes of movers, which merge and split, so that normal ones differ for no reason."""
+
+    name, graded = "mover_gmm_dae", False
+
+
 class AppearancePsnr(GmmDae):
     name, terms = TERMS[0], (0,)
 

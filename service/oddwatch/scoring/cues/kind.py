@@ -23,6 +23,7 @@ class Kind(ObjectCue):
     name = "kind"
     reason = "object"
     usual = 0.0
+    graded = False
     least_spread = 0.6
 
     def __init__(self, tally: Arrays, scene: Scene) -> None:

@@ -19,6 +19,7 @@ class Place(Cue):
 
     name = reason = "place"
     usual = 2.5
+    graded = False
     least_spread = 0.3
 
     def __init__(self, tally: Arrays, scene: Scene) -> None:

@@ -18,7 +18,19 @@ NEAR_CELLS = (1.0, 4.0)
 WIDE_CELLS = (3.0, 16.0)
 """Perspective changes speeds from row to row and hardly along one, so places pool their data along rows."""
 BACK_OFF_S = 2.0
+OTHER_AXIS = 0.02
 RANK = 3
+"""A mover's speed is that of its third fastest point, since one or two may have slipped."""
+BODY_POINTS = 12
+LIMB_DOUBT = 0.1
+"""A group of fewer points than a body has may be a swinging leg, and must be faster to count as much."""
+
+
+def _log_speed_and_across(velocity: Floats) -> tuple[Floats, Floats]:
+    """The second is 1 for motion along a row, and 0 for motion along a column."""
+    squares = velocity**2 + 1e-6
+    total = squares[:, 0] + squares[:, 1]
+    return np.log(total) / 2, squares[:, 0] / total
 
 
 def _shares(counts: Floats) -> Floats:
@@ -42,22 +54,36 @@ class Speed(Cue):
 
     def __init__(self, tally: Arrays, scene: Scene) -> None:
         super().__init__(tally, scene)
-        self._brisk = log_speed_at(BRISK, tally["seconds"]).ravel()
-        self._usual = log_speed_at(0.5, tally["seconds"]).ravel()
+        across, along = tally["across"], tally["along"]
+        both = across + along
+        brisk = log_speed_at(BRISK, both).ravel()
+        # Motion into the picture is foreshortened, so each axis has speeds of its own. Each rests on less
+        # data than the two together, so it counts for half.
+        self._across, self._along = (
+            (brisk + log_speed_at(BRISK, axis + OTHER_AXIS * both).ravel()) / 2 for axis in (across, along)
+        )
+        self._brisk_over_usual = brisk - log_speed_at(0.5, both).ravel()
 
     @classmethod
     def tally(cls, stretch: Sequence[Observation], scene: Scene) -> Arrays:
         cells, velocity, seconds = mover_points(stretch, scene.grid)
-        bins = np.searchsorted(LOG_SPEEDS[1:-1], np.log(np.hypot(*velocity.T) + 1e-3))
-        return {"seconds": scene.grid.count(cells, seconds, bins, BINS)}
+        log_speed, across = _log_speed_and_across(velocity)
+        bins = np.searchsorted(LOG_SPEEDS[1:-1], log_speed)
+        return {
+            "across": scene.grid.count(cells, seconds * (across > 0.5), bins, BINS),
+            "along": scene.grid.count(cells, seconds * (across <= 0.5), bins, BINS),
+        }
 
     def measure(self, observation: Observation) -> Findings:
         movers = observation.movers
         if not movers:
             return NO_FINDINGS
-        cells, log_speed = self.scene.grid.cells(movers.xy), np.log(np.hypot(*movers.velocity_px_s.T) + 1e-3)
-        values = movers.ranked(log_speed - self._brisk[cells], RANK)
-        return Findings(movers.boxes, values, values + movers.mean(self._brisk[cells] - self._usual[cells]))
+        cells = self.scene.grid.cells(movers.xy)
+        log_speed, across = _log_speed_and_across(movers.velocity_px_s)
+        brisk = across * self._across[cells] + (1 - across) * self._along[cells]
+        values = movers.ranked(log_speed - brisk, RANK)
+        doubt = LIMB_DOUBT * np.log(np.maximum(BODY_POINTS / movers.counts, 1))
+        return Findings(movers.boxes, values - doubt, values + movers.mean(self._brisk_over_usual[cells]))
 
     def describe(self, note: float) -> str:
         return f"{np.exp(note):.1f} times the usual speed here"
