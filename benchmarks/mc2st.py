@@ -1,11 +1,12 @@
-"""MC2ST beside its paper and beside liblinear, and scoring with no model.
+"""MC2ST beside its paper and beside liblinear, scoring with no model, and drift.
 
-python benchmarks/mc2st.py FOOTAGE [speed] [motion] [appearance] [no-model]
+python benchmarks/mc2st.py FOOTAGE [speed] [motion] [appearance] [no-model] [drift]
 """
 
 import sys
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -17,22 +18,25 @@ from oddwatch.jobs.appearance import Appearance
 from oddwatch.jobs.evaluation import Dataset, evaluate, read_dataset
 from oddwatch.jobs.evaluation.look_ahead import look_ahead
 from oddwatch.jobs.model import untrained
+from oddwatch.scoring.drift import Sampler, compare
 from oddwatch.scoring.mc2st import features
 from oddwatch.scoring.mc2st.ensembles import ENSEMBLES
 from oddwatch.scoring.mc2st.windows import Windows, look_ahead_scores
-from oddwatch.video.sources import open_source
+from oddwatch.types import Arrays
+from oddwatch.video.sources import Clip, open_source
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support import liblinear
-from support.panics import panics
+from support.panics import FPS, panics
 
+SCENES = ("ped2", "ped1", "umn-lawn", "umn-indoor")
 NETWORK = "timm/resnet18.a1_in1k"
 LEFT_OUT_OF_PED2 = ("08", "09", "10", "11")
 SPEED_CLIPS = 3
 
 
 def datasets(footage: Path) -> Iterator[Dataset]:
-    ped2, ped1, *umn = (read_dataset(footage / name) for name in ("ped2", "ped1", "umn-lawn", "umn-indoor"))
+    ped2, ped1, *umn = (read_dataset(footage / name) for name in SCENES)
     (scene,) = ped2.scenes
     kept = [each for each in scene.test if each.clip.name not in LEFT_OUT_OF_PED2]
     yield Dataset("ped2 without 8 to 11", [replace(scene, test=kept)])
@@ -94,7 +98,37 @@ def no_model(footage: Path) -> None:
     print(f"umn, no model: {len(delays_s)} of {len(outcomes)} panics, {false_alerts} false alerts")
 
 
+def looks(clips: Sequence[Clip], turn: int = 0) -> Arrays:
+    """Through a window of ten elevenths of the width, so that turning it by a tenth shows real footage."""
+    sampler = Sampler()
+    for frame in chain.from_iterable(clip.frames() for clip in clips):
+        grey, tenth = frame.picture.grey(frame.picture.size), frame.picture.size.width // 11
+        sampler.add_picture(grey[:, turn * tenth : (turn + 10) * tenth], 1 / FPS)
+    return sampler.arrays()
+
+
+def drift(footage: Path) -> None:
+    """Each scene's earlier training clips are the reference, and each later one is compared with it alone."""
+    references, left_out, turned = {}, {}, {}
+    for name in SCENES:
+        clips = open_source(footage / name / "train")
+        half = len(clips) // 2
+        references[name] = looks(clips[:half])
+        left_out[name], turned[name] = ([looks([clip], turn) for clip in clips[half:]] for turn in (0, 1))
+    for name, reference in references.items():
+        others = [sample for other in SCENES if other != name for sample in left_out[other]]
+        for kind, samples in (
+            ("left out", left_out[name]),
+            ("turned", turned[name]),
+            ("other scenes", others),
+        ):
+            found = [compare(reference, sample) for sample in samples]
+            shares = [each.share for each in found]
+            verdicts = dict(Counter(each.verdict for each in found))
+            print(f"{name}, {kind}: {verdicts}, {min(shares):.0%} to {max(shares):.0%} changed")
+
+
 if __name__ == "__main__":
-    parts = {"speed": speed, "motion": motion, "appearance": appearance, "no-model": no_model}
+    parts = {"speed": speed, "motion": motion, "appearance": appearance, "no-model": no_model, "drift": drift}
     for part in sys.argv[2:] or parts:
         parts[part](Path(sys.argv[1]))

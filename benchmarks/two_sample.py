@@ -22,14 +22,16 @@ ALPHA = 0.05
 SIZES = (250, 500, 1000, 2000, 4000)
 """Held-out samples, of both kinds together. As many again are learned from."""
 TRIALS = 40
+EPOCHS, EARLY_EPOCHS = 50, 25
+"""The paper doesn't say when to stop early. A validation set is no guide: its noise is above the edge."""
 EQUAL_SIZE, EQUAL_TRIALS = 100, 500
 
 
 def networks(
     count: int, random: np.random.Generator, rows: Floats, labels: Answers, asked: Floats
 ) -> Answers:
-    """One network trains for 50 epochs. Several differ in their seeds, and stop early."""
-    network = partial(MLPClassifier, (20,), batch_size=16, max_iter=50, early_stopping=count > 1)
+    """One network trains to the end. Several differ in their seeds, and stop early."""
+    network = partial(MLPClassifier, (20,), batch_size=16, max_iter=EPOCHS if count == 1 else EARLY_EPOCHS)
     seeds = random.integers(2**32, size=count)
     return np.array([network(random_state=seed).fit(rows, labels).predict(asked) for seed in seeds])
 

@@ -35,6 +35,9 @@ CHANGED = 0.2
 """A cell has changed when it lies this far, about a fifth, from every look that it had."""
 MATTERS = 0.15
 """The share of the view that must have changed. A parked car covers less."""
+BLOCK_LOOKS = 16
+MAX_CORRELATION = 0.85
+"""That of a slow crowd. What changes more slowly, such as daylight, is not chance but what is looked for."""
 CLASSIFIERS = 8
 LEAST_SPREAD = 0.01
 """Steady features count for more than those that passers-by disturb, but none for more than this allows."""
@@ -124,8 +127,7 @@ def compare(reference: Arrays, sample: Arrays) -> Drift:
     """Of two `comparable` samples. The same two always give the same answer."""
     old, new = (each["looks"].astype(np.float32) for each in (reference, sample))
     light = math.exp((np.median(new[:, 0, 0, 0]) - np.median(old[:, 0, 0, 0])) / LIGHT_WEIGHT)
-    rows = old.reshape(len(old), -1)
-    test = two_sample_test(rows, new.reshape(len(new), -1), _classifiers, _correlation(rows))
+    test = two_sample_test(_dealt(old), _dealt(new), _classifiers, _correlation(old))
     return Drift(_distances(old, new) > CHANGED, light, test)
 
 
@@ -141,11 +143,17 @@ def _distances(old: Floats, new: Floats) -> Floats:
     return np.sqrt(np.median(squares, axis=1)).reshape(CELLS.height, CELLS.width)
 
 
-def _correlation(rows: Floats) -> float:
-    """Between neighbouring looks. If nothing has drifted, the reference's holds for the new footage too."""
-    return float(
-        np.clip(1 - (np.diff(rows, axis=0) ** 2).mean() / (2 * rows.var(axis=0).mean() + 1e-9), 0, 1)
-    )
+def _dealt(looks: Floats) -> Floats:
+    """As rows, with every other block moved to the later half: both halves see every hour, and few are neighbours."""
+    blocks = np.array_split(looks.reshape(len(looks), -1), 2 * max(1, len(looks) // (2 * BLOCK_LOOKS)))
+    return np.vstack(blocks[::2] + blocks[1::2])
+
+
+def _correlation(looks: Floats) -> float:
+    """Between neighbours. If nothing has drifted, the reference's holds for the new footage too."""
+    centred = looks - looks.mean(axis=0)
+    correlation = (centred[1:] * centred[:-1]).mean() / ((centred**2).mean() + 1e-9)
+    return float(np.clip(correlation, 0, MAX_CORRELATION))
 
 
 def _classifiers(rows: Floats, is_new: NDArray[np.bool_], asked: Floats) -> Answers:

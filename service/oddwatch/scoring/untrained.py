@@ -12,9 +12,9 @@ from oddwatch.scoring.presets import Preset
 from oddwatch.scoring.ring import MAX_RATE_HZ
 
 SHARES: dict[type[StreamCue], float] = {
-    Pace: 0.5,
-    LearningSpeed: 0.5,
-    Surge: 0.35,
+    Pace: 0.6,
+    LearningSpeed: 0.45,
+    Surge: 0.4,
     Change: 0.15,
     Stillness: 2.5,
 }
