@@ -5,12 +5,16 @@ import socket
 import pytest
 import requests
 import schemathesis
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
 
 from oddwatch.live import ingest
 from oddwatch.video import streams
 from support.reports import anomaly
 from support.service import ADMIN, bearer, serving
+
+EXAMPLES = 25
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +27,7 @@ def dead_url():
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory, dead_url):
-    connect = streams._connect
+    connect = streams.connect
 
     def connect_only_here(url, timeout_s):
         streams.check_url(url)
@@ -31,15 +35,10 @@ def client(tmp_path_factory, dead_url):
 
     with pytest.MonkeyPatch.context() as patch:
         # The second of two guards that keep a generated URL from being dialled; `own_urls` is the first.
-        patch.setattr(streams, "_connect", connect_only_here)
+        patch.setattr(streams, "connect", connect_only_here)
         patch.setattr(ingest, "FIRST_RETRY_S", 600)
         with serving(tmp_path_factory.mktemp("service")) as client:
             yield client
-
-
-@pytest.fixture(scope="module")
-def api(client):
-    return schemathesis.openapi.from_dict(client.read("/openapi.json"))
 
 
 def own_urls(body, url):
@@ -51,26 +50,41 @@ def own_urls(body, url):
     return url if isinstance(body, str) and "://" in body else body
 
 
-schema = schemathesis.pytest.from_fixture("api")
-
-
-@schema.parametrize()
-@settings(max_examples=15, suppress_health_check=list(HealthCheck))
-def test_no_request_causes_a_server_error(case, client, dead_url):
+def send(case, client, dead_url, realistic):
     case.body = own_urls(case.body, dead_url)
-    # Generated names and URLs are hardly ever good ones, so half of the requests are given real ones.
-    real = len(repr((case.body, case.query))) % 2 == 0
-    if real and isinstance(case.body, dict) and isinstance(case.body.get("url"), str):
-        case.body["url"] = dead_url
-    if real and "name" in case.path_parameters:
-        client.post("/cameras", json={"name": "gate", "url": dead_url, "paused": True})
-        case.path_parameters["name"] = "gate"
-    if real and "event_id" in case.path_parameters:
-        case.path_parameters["event_id"] = client.service.events.record(anomaly(), b"jpeg").id
+    if realistic:  # Generated names, ids and URLs are hardly ever good ones, and would get no further.
+        if isinstance(case.body, dict) and isinstance(case.body.get("url"), str):
+            case.body["url"] = dead_url
+        if case.path.startswith("/cameras/"):
+            client.post("/cameras", json={"name": "gate", "url": dead_url, "paused": True})
+            case.path_parameters = {"name": "gate"}
+        if case.path.startswith("/events/"):
+            case.path_parameters = {"event_id": client.service.events.record(anomaly(), b"jpeg").id}
     # Wrong tokens are rate-limited by address, which must not shield the other routes.
-    headers = bearer(ADMIN) | ({"X-Forwarded-For": "192.0.2.1"} if case.path == "/session" else {})
+    headers = bearer(ADMIN) | ({"X-Forwarded-For": "sign-ins"} if case.path == "/session" else {})
     with requests.Session() as session:
         session.trust_env = False
-        reply = case.call(base_url=client.address, headers=headers, session=session)
-    assert reply.status_code < 500, reply.text
-    assert reply.status_code not in (401, 429) or case.path == "/session"
+        return case.call(base_url=client.address, headers=headers, session=session)
+
+
+def test_no_request_causes_a_server_error(client, dead_url, subtests):
+    statuses = set()
+
+    def check(cases):
+        @settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+        @given(cases, st.booleans())
+        def each(case, realistic):
+            reply = send(case, client, dead_url, realistic)
+            statuses.add(reply.status_code)
+            assert reply.status_code < 500, reply.text
+            assert reply.status_code not in (401, 429) or case.path == "/session"
+
+        each()
+
+    for result in schemathesis.openapi.from_dict(client.read("/openapi.json")).get_all_operations():
+        operation = result.ok()
+        takes_input = operation.body or operation.query or operation.path_parameters
+        modes = GenerationMode if takes_input else [GenerationMode.POSITIVE]
+        with subtests.test(operation.label):
+            check(st.one_of([operation.as_strategy(generation_mode=mode) for mode in modes]))
+    assert statuses >= {200, 201, 204, 404, 422}

@@ -7,6 +7,7 @@ import socket
 import stat
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -45,10 +46,11 @@ def test_a_first_start_makes_a_private_token_and_sigterm_closes_open_events(fold
             LOG_FORMAT="json",
             LIVE__OFFLINE_AFTER_S="1",
         ) as service,
+        ExitStack() as stack,
     ):
         token_file = folder / "data/token"
         token = wait_until(lambda: token_file.exists() and token_file.read_text(), "the token", 300)
-        client = service.client(bearer(token))
+        client = stack.enter_context(service.client(bearer(token)))
         assert stat.S_IMODE(token_file.stat().st_mode) == 0o600
         assert PASSWORD not in str(psutil.Process(service.process.pid).cmdline())
 

@@ -158,8 +158,7 @@ def test_a_camera_that_falls_silent_midway_is_noticed_and_comes_back(site):
     offline = site.client.camera_when("stalling", lambda camera: camera["reconnects"])
     assert offline["state"] == "offline"
     assert "stopped sending" in offline["cause"]
-    notice = site.client.events(camera="stalling", kind="offline")[-1]
-    assert notice["state"] == "started"
+    notice = site.client.event_when(camera="stalling", kind="offline", state="started")
     site.cameras["stalling"].resume()
     scores(site, "stalling", offline["frames_scored"] + 25)
     assert site.client.read(f"/events/{notice['id']}")["state"] == "ended"

@@ -14,7 +14,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from oddwatch.jobs.training import train
-from oddwatch.video.sources import open_source
+from oddwatch.video.plaza import VIEW, Oddity, Plaza
 from oddwatch.video.writing import VideoWriter
 from support import servers
 from support.servers import wait_until
@@ -22,6 +22,8 @@ from support.service import ODDWATCH, serving, stock
 
 rtsp_server = servers.rtsp_server
 
+TRESPASSER = Oddity("lawn", 6)
+INCIDENT_FRAMES = 300
 EVERYWHERE = [[0, 0], [1, 0], [1, 1], [0, 1]]
 
 
@@ -31,8 +33,8 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def client(folder, cases_bundle):
-    stock(folder, cases=cases_bundle)
+def client(folder, cases_bundle, plaza_bundle):
+    stock(folder, cases=cases_bundle, plaza=plaza_bundle)
     with serving(folder) as client:
         yield client
 
@@ -42,8 +44,8 @@ def watch(client, rtsp_server):
     """Publishes a video, from its first frame once the camera is unpaused."""
     started = []
 
-    def start(name, video, *, loop=False, **settings):
-        publisher = rtsp_server.publish(video, loop=loop, wait_for_viewer=True)
+    def start(name, video, *, loop=False, speed=1, **settings):
+        publisher = rtsp_server.publish(video, loop=loop, speed=speed, wait_for_viewer=True)
         started.append((name, publisher))
         client.add_camera(name, publisher.url, paused=True, **settings)
         return lambda: client.patch(f"/cameras/{name}", json={"paused": False}).raise_for_status()
@@ -142,15 +144,12 @@ def test_a_camera_gets_no_substitute_for_the_model_that_it_names(
 
 
 @pytest.fixture(scope="module")
-def incident(tmp_path_factory, test_data):
-    """Fourteen seconds with one run, from 6 to 7 s: the test clip, and its calm parts played to and fro."""
-    (clip,) = open_source(test_data / "video-cases/clean.mp4")
-    images = [frame.picture.bgr(frame.picture.size) for frame in clip.frames()]
-    before, after = images[:50] + images[50:0:-1], (images[:79:-1] + images[80:]) * 4
+def incident(tmp_path_factory):
     path = tmp_path_factory.mktemp("incident") / "incident.mp4"
-    with VideoWriter(path, (320, 240), 25) as writer:
-        for image in before + images + after:
-            writer.write(image)
+    plaza = Plaza(seed=2, oddities=(TRESPASSER,))
+    with VideoWriter(path, plaza.size, plaza.fps) as writer:
+        for frame in plaza.clip(INCIDENT_FRAMES / plaza.fps).frames():
+            writer.write(frame.picture.bgr(plaza.size))
     return path
 
 
@@ -167,7 +166,7 @@ def test_one_incident_is_one_event_with_its_media_unless_the_cameras_settings_sa
         "off-duty": {"schedule": off_duty, "time_zone": "UTC"},
         "calm": {"sensitivity": -1},
     }
-    starts = [watch(name, incident, model="cases", **settings) for name, settings in cameras.items()]
+    starts = [watch(name, incident, speed=3, model="plaza", **settings) for name, settings in cameras.items()]
     with client.listening("/ws/events") as changes, client.listening("/ws/scores") as scores:
         for unpause in starts:
             unpause()
@@ -175,15 +174,15 @@ def test_one_incident_is_one_event_with_its_media_unless_the_cameras_settings_sa
             client.event_when(lambda event: event["clip_url"], camera=name) for name in ("plain", "private")
         )
         for name in cameras:
-            client.camera_when(name, lambda camera: camera["frames_scored"] > 340)
+            client.camera_when(name, lambda camera: camera["frames_scored"] > INCIDENT_FRAMES - 10)
     story = [change["change"] for change in changes if change["id"] == event["id"]]
     assert [change for change in story if change != "updated"] == ["started", "ended", "clip"]
     assert client.events(camera="plain", kind="anomaly") == [event]
-    assert 5.9 <= event["start_s"] <= 7 < event["end_s"]
-    assert decoded(client.get(event["snapshot_url"]).content).shape == (240, 320, 3)
+    assert TRESPASSER.start_s <= event["start_s"] < event["end_s"] <= TRESPASSER.end_s + 1
+    assert decoded(client.get(event["snapshot_url"]).content).shape == (VIEW.height, VIEW.width, 3)
     with av.open(io.BytesIO(client.get(event["clip_url"]).content)) as clip:
         assert clip.streams.video[0].codec_context.name == "h264"
-        assert clip.duration / av.time_base >= min(event["end_s"] + 5, 14) - (event["start_s"] - 5) - 0.5
+        assert clip.duration / av.time_base >= event["end_s"] - event["start_s"] + 9.8
     assert client.get(event["clip_url"], headers={"Range": "bytes=0-99"}).status_code == 206
 
     with av.open(io.BytesIO(client.get(private["clip_url"]).content)) as clip:
@@ -193,7 +192,7 @@ def test_one_incident_is_one_event_with_its_media_unless_the_cameras_settings_sa
     ]
     assert max(picture[:20, :28].mean() for picture in pictures) < 5
     assert decoded(client.get("/cameras/plain/picture.jpg").content)[:20, :28].mean() > 20
-    assert decoded(client.get("/cameras/plain/picture.jpg?width=160").content).shape == (120, 160, 3)
+    assert decoded(client.get("/cameras/plain/picture.jpg?width=160").content).shape == (90, 160, 3)
 
     peaks = {name: max(score["score"] for score in scores if score["camera"] == name) for name in cameras}
     assert peaks["off-duty"] == peaks["plain"] > peaks["calm"]
@@ -211,17 +210,17 @@ def test_one_incident_is_one_event_with_its_media_unless_the_cameras_settings_sa
     families = text_string_to_metric_families(client.get("/metrics").text)
     samples = [each for family in families for each in family.samples if each.labels.get("camera") == "plain"]
     values = {(each.name, *sorted(set(each.labels.values()) - {"plain"})): each.value for each in samples}
-    assert values["oddwatch_camera_frames_scored_total",] > 340
+    assert values["oddwatch_camera_frames_scored_total",] > INCIDENT_FRAMES - 10
     assert values["oddwatch_camera_frames_dropped_total",] == 0
     assert values["oddwatch_events_total", "anomaly"] == 1
     assert values["oddwatch_camera_stage_seconds_total", "prepare"] > 0
-    assert values["oddwatch_camera_model", *sorted(["cases", client.read("/models/cases")["version"]])] == 1
+    assert values["oddwatch_camera_model", *sorted(["plaza", client.read("/models/plaza")["version"]])] == 1
 
 
 def test_what_is_called_normal_stops_alerting_until_that_is_undone(client, watch, test_data):
     def events_in_one_pass():
         before = len(client.events(camera="judged", kind="anomaly"))
-        watch("judged", test_data / "video-cases/clean.mp4", model="cases")()
+        watch("judged", test_data / "video-cases/clean.mp4", speed=3, model="cases")()
         client.camera_when("judged", lambda camera: camera["frames_scored"] >= 90)
         client.delete("/cameras/judged")
         return client.events(camera="judged", kind="anomaly")[before:]

@@ -81,6 +81,16 @@ def test_a_scene_that_empties_is_not_frozen():
     assert findings(plaza.clip(40).frames()) == [None]
 
 
+def test_a_car_that_slows_and_parks_in_an_empty_yard_is_not_frozen():
+    yard = Plaza(density=0).draw(0)
+    steps_px = [24] * 8 + [20, 14, 8, 3] + [0] * 30
+    images = [
+        cv2.rectangle(yard.copy(), (left, 170), (left + 90, 210), (30, 30, 30), -1)
+        for left in itertools.accumulate(steps_px)
+    ]
+    assert findings(as_frames(images)) == [None]
+
+
 def test_something_that_passes_the_lens_is_not_tampering(scene):
     assert findings(changed(scene, covered, until_s=CHANGE_S + 3)) == [None]
 

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
@@ -60,9 +61,11 @@ class Client(httpx.Client):
     def camera_when(self, name, condition):
         """The camera, once the condition holds for it. A text means that state."""
         holds = condition if callable(condition) else lambda camera: camera["state"] == condition
-        return wait_until(
-            lambda: holds(camera := self.read(f"/cameras/{name}")) and camera, f"camera {name}", 120
-        )
+        deadline_s = time.monotonic() + 90
+        while not holds(camera := self.read(f"/cameras/{name}")):
+            assert time.monotonic() < deadline_s, f"gave up waiting on {camera}"
+            time.sleep(0.05)
+        return camera
 
     def events(self, **filters):
         """Oldest first."""
@@ -133,14 +136,15 @@ class ServiceProcess:
         self._reader.join()
         return code
 
+    @contextmanager
     def client(self, headers=None):
         def address():
             assert self.process.poll() is None, "".join(self.log)
             return re.search(r"listening on (http://[\d.:]+)", "".join(self.log))
 
-        client = Client(wait_until(address, "the service to listen", 300)[1], headers)
-        client.wait_until_ready()
-        return client
+        with Client(wait_until(address, "the service to listen", 300)[1], headers) as client:
+            client.wait_until_ready()
+            yield client
 
     def _read_log(self):
         with self.process.stderr as lines:

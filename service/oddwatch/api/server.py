@@ -43,6 +43,12 @@ class Server(uvicorn.Server):
             ws_per_message_deflate=False,  # It would compress each message once for each subscriber.
         )
         super().__init__(config)
+        self._service = service
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """The cameras start only now, when a signal is sure to stop them in good order."""
+        self._service.start()
+        await super().startup(sockets)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Uvicorn would raise the signal again as it returns, and so skip the closing of open events."""

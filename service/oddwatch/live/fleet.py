@@ -83,6 +83,8 @@ class Fleet:
             if (settings.url, settings.paused) != (camera.settings.url, camera.settings.paused):
                 self._crew.dismiss(name)
                 camera.status, camera.heard_s = CameraStatus(name, "connecting"), None
+            if settings.url != camera.settings.url:
+                self._store.hold_view(name, None)
             camera.settings = settings
             self.instruct(name)
             return camera
@@ -104,6 +106,10 @@ class Fleet:
                 camera.choice = self._choice(camera)
                 orders = Orders(camera.settings, camera.choice, self._events.verdicts(name))
                 self._crew.assign(name, orders, self._store.held_view(name))
+
+    def accept_view(self, name: str) -> None:
+        self._store.hold_view(self.camera(name).name, None)
+        self._crew.accept_view(name)
 
     def hear(self, status: CameraStatus) -> None:
         if camera := self._cameras.get(status.camera):

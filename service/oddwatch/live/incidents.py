@@ -7,19 +7,20 @@ from oddwatch.live.messages import EventChanged, Outlet
 from oddwatch.live.recording import PacketRing
 from oddwatch.live.stills import still
 from oddwatch.settings import CameraSettings
-from oddwatch.store.events import EventReport, Kind
-from oddwatch.types import Event
-
-UPDATE_EVERY_S = 1.0
-"""A peak can rise on every frame, and each update costs a snapshot and a write to disk."""
+from oddwatch.store.events import EventReport, Kind, new_key
+from oddwatch.types import Event, FrameResult
 
 
-@dataclass(slots=True)
-class _Incident:
-    event: Event
-    peak: Arrival
-    told: EventReport | None = None
-    untold: bool = True
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """One scored frame, and the circumstances in which it was scored."""
+
+    arrival: Arrival
+    result: FrameResult
+    settings: CameraSettings
+    model: str | None
+    trusted: bool
+    """The camera showed its usual view."""
 
 
 class Incidents:
@@ -27,48 +28,34 @@ class Incidents:
         self._camera = camera
         self._ring = ring
         self._outlet = outlet
-        self._open: dict[int, _Incident] = {}
-        self._last: tuple[Arrival, CameraSettings, str | None] | None = None
+        self._told: dict[int, EventReport] = {}
+        self._held_back: dict[int, Event] = {}
+        self._last: Sighting | None = None
         self._notices: dict[Kind, EventReport] = {}
 
     @property
     def alert(self) -> bool:
-        return any(incident.told for incident in self._open.values())
+        return bool(self._told)
 
-    def follow(
-        self,
-        events: tuple[Event, ...],
-        now: Arrival,
-        settings: CameraSettings,
-        model: str | None,
-        *,
-        trusted: bool,
-    ) -> None:
-        """Take one frame's events. None is told of while the view is not trusted, or outside the schedule."""
-        self._last = now, settings, model
-        for event in events:
-            incident = self._open.setdefault(event.id, _Incident(event, now))
-            if event.peak_score > incident.event.peak_score:
-                incident.peak = now
-            incident.event, incident.untold = event, True
-        for number, incident in list(self._open.items()):
-            ended = incident.event.state == "ended"
-            if incident.told is None:
-                if not ended and trusted and settings.alerts_at(now.at):
-                    self._tell(incident, now, settings, model)
-            elif ended or (incident.untold and now.at - incident.told.seen_at >= UPDATE_EVERY_S):
-                self._tell(incident, now, settings, model)
-            if ended:
-                del self._open[number]
+    def follow(self, now: Sighting) -> None:
+        """An event is held back while the view is not trusted, and outside the camera's schedule."""
+        self._last = now
+        for event in now.result.events:
+            if event.id in self._told:
+                self._tell(event, now)
+            elif event.state == "ended":
+                self._held_back.pop(event.id, None)
+            else:
+                self._held_back[event.id] = event
+        if self._held_back and now.trusted and now.result.regions and now.settings.alerts_at(now.arrival.at):
+            for event in self._held_back.values():
+                self._tell(event, now)
+            self._held_back.clear()
 
-    def end_all(self) -> None:
-        """End the open incidents at the last frame, for when their scorer stops."""
-        if self._last is not None:
-            now, settings, model = self._last
-            ends = tuple(
-                replace(each.event, state="ended", end_s=now.frame.time_s) for each in self._open.values()
-            )
-            self.follow(ends, now, settings, model, trusted=False)
+    def end(self, events: tuple[Event, ...]) -> None:
+        """Take the events that a scorer ends as it is closed."""
+        if self._last and events:
+            self.follow(replace(self._last, result=replace(self._last.result, events=events)))
 
     def has_notice(self, kind: Kind) -> bool:
         return kind in self._notices
@@ -85,30 +72,32 @@ class Incidents:
         if notice := self._notices.pop(kind, None):
             self._outlet(EventChanged(replace(notice, state="ended", seen_at=at)))
 
-    def _tell(self, incident: _Incident, now: Arrival, settings: CameraSettings, model: str | None) -> None:
-        event, told, picture = incident.event, incident.told, incident.peak.frame.picture
-        started_at = now.at - (now.frame.time_s - event.start_s)
-        report = told or EventReport(
-            camera=self._camera, kind="anomaly", started_at=started_at, seen_at=now.at, reason="", detail=""
-        )
-        if told is None:
-            self._ring.begin(report.key, event.start_s)
-        elif event.end_s is None:
-            report = replace(report, state="updated", seen_at=now.at)
-        else:
-            report = replace(report, state="ended", seen_at=report.started_at + event.end_s - event.start_s)
-            self._ring.end(report.key, event.end_s)
-        new_peak = event.peak_score != report.peak_score
-        report = replace(
-            report,
+    def _tell(self, event: Event, now: Sighting) -> None:
+        frame, before = now.arrival.frame, self._told.pop(event.id, None)
+        started_at = before.started_at if before else now.arrival.at - (frame.time_s - event.start_s)
+        report = EventReport(
+            key=before.key if before else new_key(),
+            camera=self._camera,
+            kind="anomaly",
+            state="updated" if before else "started",
+            started_at=started_at,
+            seen_at=now.arrival.at,
             start_s=event.start_s,
             peak_score=event.peak_score,
             box=event.box,
             extent=event.extent,
-            size=picture.size,
+            size=frame.picture.size,
             reason=event.reason,
             detail=event.detail,
-            model=model,
+            model=now.model,
         )
-        incident.told, incident.untold = report, False
-        self._outlet(EventChanged(report, still(picture, settings, box=event.box) if new_peak else None))
+        if event.end_s is not None:
+            self._ring.end(report.key, event.end_s)
+            ended_at = started_at + event.end_s - event.start_s
+            self._outlet(EventChanged(replace(report, state="ended", seen_at=ended_at)))
+            return
+        if before is None:
+            self._ring.begin(report.key, event.start_s)
+        self._told[event.id] = report
+        snapshot = still(frame.picture, now.settings, boxes=[region.box for region in now.result.regions])
+        self._outlet(EventChanged(report, snapshot))

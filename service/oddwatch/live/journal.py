@@ -39,6 +39,8 @@ class Journal:
         self.lost = 0
         self.started: Counter[tuple[str, str]] = Counter()
         """Events by camera and kind."""
+        self.rejudged: set[str] = set()
+        """Cameras with a verdict whose event has spread since it was given. The reader empties it."""
         self._events, self._history, self._cameras, self._sweeper = events, history, cameras, sweeper
         self._clock = clock
         self._waiting: deque[EventChanged | ClipMade | ViewHeld] = deque()
@@ -115,7 +117,10 @@ class Journal:
     def _store(self, message: EventChanged | ClipMade | ViewHeld) -> None:
         match message:
             case EventChanged(report, snapshot):
-                if (event := self._events.record(report, snapshot)) and event.state == "started":
+                event = self._events.record(report, snapshot)
+                if event and event.camera and event.verdict:
+                    self.rejudged.add(event.camera)
+                if event and event.state == "started":
                     self.started[event.camera or "", event.kind] += 1
                     context = {"camera": event.camera, "event": event.id}
                     log.info('camera "%s": event %d: %s', event.camera, event.id, event.detail, extra=context)

@@ -51,10 +51,13 @@ class Service:
             self.fleet = Fleet(settings.cameras, cameras, self.events, self.shelf, self.crew)
             self.metrics = Metrics(lambda: [camera.status for camera in self.fleet.cameras()], self._journal)
             self._resources = stack.pop_all()
-        self._scanner = threading.Thread(target=self._follow_the_shelf, name="models", daemon=True)
+        self._scanner = threading.Thread(target=self._keep_orders_current, name="models", daemon=True)
+
+    def start(self) -> None:
+        """Returns at once. `started` is set when every camera has its worker."""
+        self._scanner.start()
 
     def __enter__(self) -> Self:
-        self._scanner.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -84,7 +87,7 @@ class Service:
         else:
             self._journal.write(message)
 
-    def _follow_the_shelf(self) -> None:
+    def _keep_orders_current(self) -> None:
         followed = None
         while not self._closing.is_set():
             try:
@@ -95,6 +98,8 @@ class Service:
                             self.fleet.instruct(camera.name)
                     followed = generation
                     self.started.set()
+                while self._journal.rejudged:
+                    self.fleet.instruct(self._journal.rejudged.pop())
             except Exception:
                 log.exception("the cameras could not be given their models")
             self._closing.wait(SCAN_EVERY_S)

@@ -1,5 +1,7 @@
 """Pictures as people get to see them: bounded in size, with private zones blanked."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -20,13 +22,13 @@ def blanked(image: Image, camera: CameraSettings) -> Image:
 
 
 def still(
-    picture: Picture, camera: CameraSettings, *, box: Box | None = None, max_width: int = MAX_WIDTH
+    picture: Picture, camera: CameraSettings, *, boxes: Iterable[Box] = (), max_width: int = MAX_WIDTH
 ) -> bytes:
     """As a JPEG."""
     scale = min(1, max_width / picture.size.width)
     size = Size(*(max(1, round(side * scale)) for side in picture.size))
     image = blanked(picture.bgr(size).copy(), camera)
-    if box is not None:
+    for box in boxes:
         left, top, right, bottom = (round(edge * scale) for edge in box)
         cv2.rectangle(image, (left, top), (right, bottom), BOX_BGR, 2)
     return encode_jpeg(image)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from oddwatch.jobs.model import Model
 from oddwatch.live.batching import Batcher
 from oddwatch.live.clips import ClipPress
-from oddwatch.live.incidents import Incidents
+from oddwatch.live.incidents import Incidents, Sighting
 from oddwatch.live.ingest import Arrival, Ingest
 from oddwatch.live.messages import CameraState, CameraStatus, Outlet, Scored, ViewHeld
 from oddwatch.live.overload import Governor
@@ -76,7 +76,7 @@ class CameraWorker:
         self._following = Orders(orders.camera, ModelChoice())
         self._scorer: Scorer | None = None
         self._last: Arrival | None = None
-        self._began_at = time.time()
+        self._began_s = time.monotonic()
         self._frames = 0
         self._lag_s = 0.0
         self._stage_s: dict[str, float] = defaultdict(float)
@@ -104,16 +104,19 @@ class CameraWorker:
             arrival = self._ingest.queue.get(POLL_S)
             try:
                 self._follow(self.orders)
-                self._idle() if arrival is None else self._take(arrival)
+                if arrival is None:
+                    self._idle()
+                else:
+                    self._take(arrival)
             except Exception:
                 if time.monotonic() - self._failed_s > TROUBLE_SHOWN_S:
                     log.exception('camera "%s": scoring failed', self._name, extra={"camera": self._name})
                 self._failed_s = time.monotonic()
-                self._incidents.end_all()
+                self._end_events()
                 self._scorer, self._following = None, Orders(self.orders.camera, ModelChoice())
-            self._order_clips(everything=self._silent_s() > SILENCE_S)
+            self._order_clips(everything=arrival is None and self._silent_s() > SILENCE_S)
             self._report()
-        self._incidents.end_all()
+        self._end_events()
         self._incidents.end_notice("offline", time.time())
         self._incidents.end_notice("tamper", time.time())
         self._order_clips(everything=True)
@@ -127,7 +130,7 @@ class CameraWorker:
             if self._scorer and model:
                 self._scorer.switch(model.bundle, model.networks)
             else:
-                self._incidents.end_all()
+                self._end_events()
                 self._scorer = model.scorer(rules) if model else None
         if self._scorer:
             self._scorer.rules = rules
@@ -142,11 +145,10 @@ class CameraWorker:
             events = result.events if result else ()
             self._watch.look(arrival.frame, urgently=any(event.state == "started" for event in events))
             self._mind_the_view(arrival)
-            camera, choice = self._following.camera, self._following.choice
-            self._incidents.follow(
-                events, arrival, camera, choice.name, trusted=not self._watch.view_in_doubt
-            )
             if result:
+                camera, choice = self._following.camera, self._following.choice
+                trusted = not self._watch.view_in_doubt
+                self._incidents.follow(Sighting(arrival, result, camera, choice.name, trusted))
                 self._publish(result, arrival, choice)
 
     def _score(self, arrival: Arrival) -> FrameResult | None:
@@ -193,15 +195,18 @@ class CameraWorker:
     def _idle(self) -> None:
         self._shop.governor.note(self._name, 0)
         silent_s = self._silent_s()
-        if silent_s > SILENCE_S and self._scorer and self._incidents.alert:
-            self._scorer.close()
-            self._incidents.end_all()
+        if silent_s > SILENCE_S:
+            self._end_events()
         if silent_s > self._shop.limits.offline_after_s and not self._incidents.has_notice("offline"):
             self._incidents.open_notice("offline", "offline", self._why_silent(), time.time() - silent_s)
 
+    def _end_events(self) -> None:
+        if self._scorer:
+            self._incidents.end(self._scorer.close())
+
     def _silent_s(self) -> float:
         latest = self._ingest.latest
-        return time.monotonic() - latest.monotonic_s if latest else time.time() - self._began_at
+        return time.monotonic() - (latest.monotonic_s if latest else self._began_s)
 
     def _why_silent(self) -> str:
         return self._ingest.fault or "no picture is coming from the camera"

@@ -4,11 +4,13 @@ A view is compared with the usual one by where its edges lie and which way they 
 of light alters.
 """
 
+from collections import deque
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from oddwatch.types import Floats, Frame, Image, Size
 
@@ -38,11 +40,14 @@ SAME_LIGHT = 1.4
 """Noise in the dark passes for sharpness, so sharpness is compared only within this ratio of brightness."""
 STILL_LEVELS = 4
 """An encoder's key frames change a frozen picture's thumbnail by up to this."""
-FROZEN_ABRUPTLY_S = 5.0
+FROZEN_ABRUPTLY_S = 1.0
 FROZEN_QUIETLY_S = 600.0
 """Encoders repeat an empty scene exactly, so a picture that came to rest gently gets far longer."""
 MOVING_LEVELS = 12
 MOVING_PIXELS = 12
+LIGHT_SHARE = 0.25
+"""When more of the picture than this changes at once, it is the light."""
+UNSLOWED_SHARE = 0.6
 MARGIN = 16
 """Of the thumbnail, in pixels. Movement that ends here may have left the picture."""
 
@@ -85,26 +90,38 @@ class _View:
 
 
 class _Stillness:
-    """Whether the picture has stood still for longer than a live one would."""
+    """Whether the picture stands stiller than a live one would."""
 
     def __init__(self) -> None:
         self._anchor: Image | None = None
+        self._last: Image | None = None
+        self._movements: deque[int] = deque(maxlen=6)
         self._frozen_from_s = 0.0
         self._looks = self._repeats = 0
 
-    def is_frozen(self, grey: Image, time_s: float, repeats: bool) -> bool:
+    def is_frozen(self, grey: Image, time_s: float) -> bool:
+        last, self._last = self._last, grey
         change = cv2.absdiff(grey, grey if self._anchor is None else self._anchor)
         if self._anchor is None or change.max() > STILL_LEVELS:
-            moving = change > MOVING_LEVELS
-            inside = int(moving[MARGIN:-MARGIN, MARGIN:-MARGIN].sum())
-            abrupt = inside >= MOVING_PIXELS and moving.mean() < 0.25  # More than that is a change of light.
-            self._frozen_from_s = time_s + (FROZEN_ABRUPTLY_S if abrupt else FROZEN_QUIETLY_S)
+            self._frozen_from_s = time_s + (
+                FROZEN_ABRUPTLY_S if self._is_lively(change) else FROZEN_QUIETLY_S
+            )
             self._anchor, self._looks, self._repeats = grey, 0, 0
             return False
+        self._movements.clear()
         self._looks += 1
-        self._repeats += repeats
+        self._repeats += last is not None and np.array_equal(grey, last)
         # A sensor's noise leaves no two looks alike, however still the scene.
         return time_s >= self._frozen_from_s and self._repeats >= self._looks / 3
+
+    def _is_lively(self, change: NDArray[Any]) -> bool:
+        """Whether things are in full movement: not leaving the picture, and not slowing to a stop."""
+        moving = change > MOVING_LEVELS
+        is_light = moving.mean() > LIGHT_SHARE
+        self._movements.append(0 if is_light else int(moving[MARGIN:-MARGIN, MARGIN:-MARGIN].sum()))
+        *earlier, latest = self._movements
+        # The latest look may have been cut short by the freeze, so the pace is that of the one before.
+        return latest >= MOVING_PIXELS and bool(earlier) and earlier[-1] >= UNSLOWED_SHARE * max(earlier)
 
 
 class TamperWatch:
@@ -119,7 +136,6 @@ class TamperWatch:
             grey = np.frombuffer(usual_view, np.uint8).reshape(THUMBNAIL.height, THUMBNAIL.width)
             self._usual = _View.of(grey.astype(np.float32))
         self._stillness = _Stillness()
-        self._last: Image | None = None
         self._looked_s = -np.inf
         self._differs_since_s: float | None = None
 
@@ -134,12 +150,10 @@ class TamperWatch:
             return
         self._looked_s = frame.time_s
         grey = frame.picture.grey(THUMBNAIL)
-        repeats = self._last is not None and np.array_equal(grey, self._last)
-        self._last = grey
         seen = self._compare(_View.of(grey.astype(np.float32)), elapsed_s)
-        self.view_in_doubt = seen is not None
-        if self._stillness.is_frozen(grey, frame.time_s, repeats) and seen is None:
+        if self._stillness.is_frozen(grey, frame.time_s) and seen is None:
             seen = "frozen"
+        self.view_in_doubt = seen is not None
 
         if (seen is None) == (self.tamper is None):
             self._differs_since_s = None

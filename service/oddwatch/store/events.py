@@ -30,11 +30,15 @@ def utc_text(unix_s: float) -> str:
     return datetime.fromtimestamp(unix_s, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def new_key() -> str:
+    return uuid.uuid4().hex
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class EventReport:
     """An event as its source last saw it. Reports that share a key are of one event."""
 
-    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    key: str = field(default_factory=new_key)
     camera: str | None
     kind: Kind
     state: EventState = "started"

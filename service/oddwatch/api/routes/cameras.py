@@ -104,9 +104,9 @@ def remove_camera(name: str, service: TheService) -> None:
 
 
 @router.post("/{name}/accept-view", status_code=204)
-async def accept_view(name: str, service: TheService) -> None:
+def accept_view(name: str, service: TheService) -> None:
     """Take what the camera shows now as its usual view, which ends a tamper notice."""
-    service.crew.accept_view(service.fleet.camera(name).name)
+    service.fleet.accept_view(name)
 
 
 @router.get("/{name}/picture.jpg", response_class=Response)
