@@ -17,6 +17,7 @@ from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
 
+import av
 import psutil
 from websockets.exceptions import ConnectionClosed
 
@@ -24,7 +25,6 @@ from oddwatch.jobs.training import train
 from oddwatch.settings import Live
 from oddwatch.types import Size
 from oddwatch.video.plaza import DEMO, Plaza
-from oddwatch.video.writing import VideoWriter
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.servers import RtspServer, wait_until
@@ -34,6 +34,8 @@ CAMERAS = ("north", "east", "south", "west")
 SIZES = (Size(640, 360), Size(960, 540))
 FAULT_S = 12
 """Longer than a camera's time-out, so that a stall is given up on."""
+KEY_FRAME_EVERY_S = 2
+"""As cameras send them. No reader can show a picture before one comes."""
 BACK_WITHIN_S = 15
 WARM_UP_SHARE = 1 / 3
 FLAT_SHARE = 0.05
@@ -41,9 +43,12 @@ FLAT_SHARE = 0.05
 
 
 def record(path, size):
-    with VideoWriter(path, size, DEMO.fps) as writer:
+    options = {"preset": "veryfast", "tune": "zerolatency", "g": str(round(KEY_FRAME_EVERY_S * DEMO.fps))}
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream("libx264", round(DEMO.fps), options, width=size.width, height=size.height)
         for frame in DEMO.clip(20).frames():
-            writer.write(frame.picture.bgr(size))
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(frame.picture.bgr(size), format="bgr24")))
+        file.mux(stream.encode(None))
     return path
 
 
