@@ -156,3 +156,11 @@ def test_what_cannot_work_is_refused_before_any_training(tmp_path, options, erro
     (tmp_path / "labels.csv").write_text("clip,first_frame,last_frame\n01,1,2\n")
     with pytest.raises(error, match=cause):
         run(tmp_path, *options.split())
+
+
+def test_mc2st_as_published_says_that_it_looks_ahead(scene):
+    flags = scene, "--no-model", "--paper-protocol", "--classifiers", "disjoint", "--json"
+    report = json.loads(run(*flags))
+    assert report["looks_ahead"]
+    assert list(report["auroc_by_history"]) == ["none", "random", "screened"]
+    assert len(set(report["auroc_by_history"].values())) > 1
