@@ -151,8 +151,77 @@ class Live(Section):
     offline_after_s: float = Field(default=15, gt=0)
 
 
-def _spell_out(camera: Any) -> Any:
-    return {"url": camera} if isinstance(camera, str) else camera
+def _spell_out(entry: Any) -> Any:
+    return {"url": entry} if isinstance(entry, str) else entry
+
+
+def _web_url(url: str) -> str:
+    if not re.fullmatch(r"(?i)https?://[^/\s]+\S*", url.strip()):
+        raise ValueError("give a URL that starts with http:// or https://")
+    return url.strip()
+
+
+def _topic(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]+(/[\w.-]+)*/?", text):
+        raise ValueError("use letters, digits, '_', '-' and '.', with '/' between levels")
+    return text.removesuffix("/")
+
+
+def _host(text: str) -> str:
+    if not re.fullmatch(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?|([0-9a-fA-F]*:){2,7}[0-9a-fA-F]*", text):
+        raise ValueError("give a host name or an address alone, with no scheme or port")
+    return text
+
+
+Topic = Annotated[str, AfterValidator(_topic)]
+
+
+class MqttSettings(Section):
+    host: Annotated[str, AfterValidator(_host)]
+    port: int | None = Field(default=None, ge=1, le=65535)
+    username: str | None = None
+    password: SecretStr | None = None
+    tls: bool = False
+    ca_file: UserPath | None = None
+    topic: Topic = "oddwatch"
+    discovery: bool = True
+    discovery_topic: Topic = "homeassistant"
+
+    @model_validator(mode="after")
+    def _authority_needs_tls(self) -> "MqttSettings":
+        if self.ca_file and not self.tls:
+            raise ValueError('ca_file has no effect without "tls: true"')
+        return self
+
+
+class ReceiverSettings(Section):
+    cameras: tuple[CameraName, ...] = ()
+    notices: bool = True
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """Of the events that it gets. Empty means all."""
+        return () if self.notices else ("anomaly",)
+
+
+class WebhookSettings(ReceiverSettings):
+    url: Annotated[SecretStr, AfterValidator(lambda url: SecretStr(_web_url(url.get_secret_value())))]
+    secret: SecretStr = Field(min_length=16)
+    cooldown_s: float = Field(default=0, ge=0, le=86_400)
+
+
+class AppriseSettings(ReceiverSettings):
+    url: SecretStr
+    cooldown_s: float = Field(default=60, ge=0, le=86_400)
+
+
+class Alerts(Section):
+    dashboard_url: Annotated[str, AfterValidator(_origin)] | None = None
+    mqtt: MqttSettings | None = None
+    webhooks: dict[CameraName, WebhookSettings] = Field(default_factory=dict)
+    apprise: dict[CameraName, Annotated[AppriseSettings, BeforeValidator(_spell_out)]] = Field(
+        default_factory=dict
+    )
 
 
 class Settings(BaseSettings, Section):
@@ -173,6 +242,7 @@ class Settings(BaseSettings, Section):
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     cameras: dict[CameraName, Annotated[CameraSettings, BeforeValidator(_spell_out)]] = {}
+    alerts: Alerts = Alerts()
     live: Live = Live()
     retention: Retention = Retention()
     uploads: Uploads = Uploads()

@@ -9,9 +9,21 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
 from starlette.requests import HTTPConnection
 
+from oddwatch.api import pages
 from oddwatch.api.access import Access, Role
 from oddwatch.api.gate import Gate
-from oddwatch.api.routes import cameras, events, models, operations, probe, score, session, sockets
+from oddwatch.api.routes import (
+    alerts,
+    cameras,
+    events,
+    insights,
+    models,
+    operations,
+    probe,
+    score,
+    session,
+    sockets,
+)
 from oddwatch.api.uploads import UploadQueue
 from oddwatch.errors import LimitError, OddwatchError
 from oddwatch.live.fleet import CameraConflictError, UnknownCameraError
@@ -20,6 +32,7 @@ from oddwatch.live.shelf import UnknownModelError
 from oddwatch.settings import explain
 from oddwatch.store.database import StorageError
 
+RESOURCES = cameras, insights, probe, events, alerts, models, score, sockets, session, operations, pages
 STATUSES: dict[type[Exception], int] = {
     UnknownCameraError: 404,
     UnknownModelError: 404,
@@ -37,7 +50,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.access = Access(_tokens(service))
     app.state.uploads = UploadQueue(settings.uploads.queue, service.folder.scratch)
     app.state.scoring_turn = asyncio.Lock()
-    for resource in cameras, probe, events, models, score, sockets, session, operations:
+    for resource in RESOURCES:
         app.include_router(resource.router)
     for refusal in OddwatchError, RequestValidationError, WebSocketRequestValidationError:
         app.add_exception_handler(refusal, _refuse)

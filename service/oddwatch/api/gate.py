@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from oddwatch.api.access import COOKIE, Access, Role, unauthorized
+from oddwatch.api.pages import PAGES
 from oddwatch.settings import Settings
 
 OPEN = {("GET", "/healthz"), ("GET", "/readyz"), ("POST", "/session"), ("DELETE", "/session")}
@@ -62,7 +63,7 @@ def _admit(connection: HTTPConnection, access: Access, allowed_origins: Collecti
     foreign = bool(origin) and origin.partition("://")[2] != connection.headers.get("host", "").lower()
     if foreign and origin not in allowed_origins:
         raise HTTPException(403, "requests from that origin are refused; add it to allowed_origins")
-    if route in OPEN:
+    if route in OPEN or (method == "GET" and route[1] in PAGES):
         return
     role = connection.state.role = _role(connection, access, foreign)
     if role != "admin" and method != "GET" and route not in READ_ONLY_MAY:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from contextlib import ExitStack
 from typing import Self
 
@@ -11,6 +12,7 @@ from oddwatch.live.fleet import Fleet
 from oddwatch.live.journal import Journal
 from oddwatch.live.messages import CameraStatus, Message, Scored
 from oddwatch.live.metrics import Metrics
+from oddwatch.live.notifiers.post import Post
 from oddwatch.live.retention import Sweeper
 from oddwatch.live.shelf import ModelShelf
 from oddwatch.settings import Settings
@@ -20,6 +22,8 @@ from oddwatch.store.events import EventStore
 from oddwatch.store.folder import DataFolder
 from oddwatch.store.history import ScoreHistory
 from oddwatch.store.media import MediaFolder
+from oddwatch.store.outbox import Outbox
+from oddwatch.store.sensitivities import SensitivityLog
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +31,7 @@ SCAN_EVERY_S = 1.0
 # With the web server's one second, stopping takes under five.
 CREW_CLOSE_S = 1.5
 JOURNAL_CLOSE_S = 1.5
+POST_CLOSE_S = 0.5
 
 
 class Service:
@@ -43,19 +48,23 @@ class Service:
             media, cameras = MediaFolder(self.folder.media), CameraStore(database)
             self.events, self.history = EventStore(database, media), ScoreHistory(database)
             self.events.recover()
+            self.sensitivities = SensitivityLog(database)
+            self.post = Post(settings.alerts, Outbox(database), self.events, self._statuses)
+            stack.callback(self.post.close, POST_CLOSE_S)
             sweeper = Sweeper(settings.retention, self.events, self.history, media)
             self._journal = Journal(self.events, self.history, cameras, sweeper)
             stack.callback(self._journal.close, JOURNAL_CLOSE_S)
             self.crew = Crew(settings.live, self._receive, self.folder.scratch)
             stack.callback(self.crew.close, CREW_CLOSE_S)
             self.fleet = Fleet(settings.cameras, cameras, self.events, self.shelf, self.crew)
-            self.metrics = Metrics(lambda: [camera.status for camera in self.fleet.cameras()], self._journal)
+            self.metrics = Metrics(self._statuses, self._journal)
             self._resources = stack.pop_all()
         self._scanner = threading.Thread(target=self._keep_orders_current, name="models", daemon=True)
 
     def start(self) -> None:
         """Returns at once. `started` is set when every camera has its worker."""
         self._scanner.start()
+        self.post.thread.start()
 
     def __enter__(self) -> Self:
         return self
@@ -66,7 +75,7 @@ class Service:
 
     def faults(self) -> list[str]:
         """What is broken and only a restart can mend."""
-        threads = self._scanner, self._journal.thread
+        threads = self._scanner, self._journal.thread, self.post.thread
         faults = [f'the thread "{thread.name}" has died' for thread in threads if not thread.is_alive()]
         if stuck := self.fleet.stuck():
             faults.append(f"scoring is stuck on {stuck} of the cameras")
@@ -76,6 +85,9 @@ class Service:
         """Why the service can't do its job now. A camera's own trouble is in its state instead."""
         starting = None if self.started.is_set() else "the cameras' models are loading"
         return self.faults() + [cause for cause in (starting, self._journal.fault) if cause]
+
+    def _statuses(self) -> list[CameraStatus]:
+        return [camera.status for camera in self.fleet.cameras()]
 
     def _receive(self, message: Message) -> None:
         if isinstance(message, Scored):
@@ -100,6 +112,8 @@ class Service:
                     self.started.set()
                 while self._journal.rejudged:
                     self.fleet.instruct(self._journal.rejudged.pop())
+                for camera in self.fleet.cameras():
+                    self.sensitivities.note(camera.name, camera.settings.sensitivity, time.time())
             except Exception:
                 log.exception("the cameras could not be given their models")
             self._closing.wait(SCAN_EVERY_S)

@@ -65,3 +65,20 @@ score_history = Table(
     Index("ix_score_history_second", "second"),
     sqlite_with_rowid=False,
 )
+
+# Each receiver of alerts, and the last change that it was told of.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("receiver", Text, primary_key=True),
+    Column("seq", Integer, nullable=False),
+    Column("sent_at", Double),
+)
+
+sensitivities = Table(
+    "sensitivities",
+    metadata,
+    Column("camera", Text, primary_key=True),
+    Column("since", Double, primary_key=True),
+    Column("sensitivity", Double, nullable=False),
+)

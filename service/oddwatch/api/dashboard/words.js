@@ -1,0 +1,53 @@
+// The API's terms, in a person's.
+
+export const REASONS = {
+  speed: "Too fast",
+  direction: "Wrong way",
+  place: "Unusual place",
+  dwell: "Lingering",
+  object: "Unusual object",
+  appearance: "Unusual look",
+  motion: "Unusual motion",
+};
+
+const NOTICES = { offline: "Camera offline", tamper: "View changed", storage: "Storage is full" };
+
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+export const reasonOf = ({ kind, reason }) => NOTICES[kind] ?? REASONS[reason] ?? sentence(reason);
+
+const STATES = {
+  connecting: ["Connecting", "idle"],
+  watching: ["Watching", "good"],
+  overloaded: ["Overloaded", "warn"],
+  tampered: ["View changed", "warn"],
+  offline: ["Offline", "bad"],
+  failed: ["Not scoring", "bad"],
+  paused: ["Paused", "idle"],
+};
+
+/** A camera's state as a label, a tone and a line of explanation. */
+export function stateOf(camera) {
+  const [label, tone] = STATES[camera.state];
+  const note = sentence(camera.cause ?? "");
+  if (camera.alert) return { label: "Alert", tone: "alert", note };
+  if (camera.state === "watching" && !camera.model_in_use) {
+    return { label: "Learning", tone: "info", note: "No model yet, so only sudden changes alert" };
+  }
+  return { label, tone, note };
+}
+
+export function moment(time) {
+  const date = new Date(time);
+  const day = date.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
+  return date.toLocaleString([], { ...day, hour: "numeric", minute: "2-digit", second: "2-digit" });
+}
+
+export function duration(seconds) {
+  if (seconds < 90) return `${Math.max(1, Math.round(seconds))} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
+}
+
+/** A place in a clip, such as 1:07. */
+export const position = (seconds) =>
+  `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;

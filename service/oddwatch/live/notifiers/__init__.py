@@ -1,0 +1,1 @@
+"""Alerts out: MQTT, webhooks and Apprise."""
