@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -74,6 +75,14 @@ def test_tampering_is_found_once_and_ends_when_it_is_undone(scene, change, tampe
 
 def test_a_picture_that_stops_in_mid_stride_is_frozen(scene):
     assert findings(changed(scene, lambda _: scene[CHANGE_S * FPS], until_s=17)) == [None, "frozen", None]
+
+
+def test_a_frozen_picture_that_is_encoded_anew_is_doubted_before_it_looks_like_lingering():
+    frames = list(Plaza(seed=3, fps=5).clip(7).frames())
+    stuck = [replace(frame, picture=frames[min(frame.index, 10)].picture) for frame in frames]
+    watch = TamperWatch()
+    findings(conditions.heavy_compression(stuck, crf=23), watch)
+    assert watch.view_in_doubt
 
 
 def test_a_scene_that_empties_is_not_frozen():

@@ -38,8 +38,10 @@ COVERED_CONTRAST = 0.3
 BLURRED_SHARPNESS = 0.55
 SAME_LIGHT = 1.4
 """Noise in the dark passes for sharpness, so sharpness is compared only within this ratio of brightness."""
-STILL_LEVELS = 4
+STILL_LEVELS = 8
 """An encoder's key frames change a frozen picture's thumbnail by up to this."""
+REPEAT_SHARE = 0.05
+"""An encoder goes on refining a frozen picture, but in fewer of its pixels than this; noise touches most."""
 FROZEN_ABRUPTLY_S = 1.0
 FROZEN_QUIETLY_S = 600.0
 """Encoders repeat an empty scene exactly, so a picture that came to rest gently gets far longer."""
@@ -110,7 +112,7 @@ class _Stillness:
             return False
         self._movements.clear()
         self._looks += 1
-        self._repeats += last is not None and np.array_equal(grey, last)
+        self._repeats += last is not None and bool((grey != last).mean() < REPEAT_SHARE)
         # A sensor's noise leaves no two looks alike, however still the scene.
         return time_s >= self._frozen_from_s and self._repeats >= self._looks / 3
 
