@@ -6,12 +6,13 @@ import os
 import queue
 import sys
 import tempfile
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -25,8 +26,10 @@ from oddwatch.types import Image
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 MAX_STREAMS = 8
-LIGHT_BATCH = 16
-"""A light network is compiled for this one batch size, so that no result depends on what ran beside it."""
+LIGHT_BATCH, GPU_LIGHT_BATCH, GPU_HEAVY_BATCH = 16, 128, 8
+"""A network is compiled for one batch size, so that no result depends on what ran beside it."""
+
+Outputs = TypeVar("Outputs")
 
 
 def torch_device(device: str) -> str:
@@ -64,7 +67,7 @@ def runtime_for(device: str) -> Runtime:
 
 
 class Torch:
-    batch_frames = 160
+    batch_frames = 80
 
     def __init__(self, device: str) -> None:
         self._device = device
@@ -72,16 +75,52 @@ class Torch:
     def compile(self, network: Network) -> Compiled:
         import torch
 
-        half = network.heavy and self._device != "cpu"
-        module = network.build().to(self._device, torch.float16 if half else torch.float32)
+        on_gpu = self._device != "cpu"
+        size = (
+            (GPU_HEAVY_BATCH if network.heavy else GPU_LIGHT_BATCH)
+            if on_gpu
+            else 1
+            if network.heavy
+            else LIGHT_BATCH
+        )
+        precision = torch.float16 if network.heavy and on_gpu else torch.float32
+        module = network.build().to(self._device, precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        inputs = torch.zeros((size, *network.shape), dtype=torch.uint8, device=self._device)
 
-        @torch.inference_mode()
+        @torch.no_grad()
+        def forward() -> list[torch.Tensor]:
+            return [output.float() for output in module(inputs)]
+
+        step, lock = _graphed(forward, self._device) if on_gpu else forward, threading.Lock()
+
         def run(batch: Image) -> Sequence[NDArray[Any]]:
-            parts = torch.from_numpy(batch).to(self._device).split(64 if network.heavy else 1024)
-            outputs = zip(*map(module, parts), strict=True)
-            return [torch.cat(output).float().cpu().numpy() for output in outputs]
+            outputs = []
+            with lock:
+                for part in torch.from_numpy(batch).to(self._device).split(size):
+                    inputs[: len(part)] = part
+                    outputs.append([output[: len(part)].clone() for output in step()])
+                return [torch.cat(output).cpu().numpy() for output in zip(*outputs, strict=True)]
 
         return run
+
+
+def _graphed(forward: Callable[[], Outputs], device: str) -> Callable[[], Outputs]:
+    """`forward` as one CUDA graph. Launching a detector's kernels one by one takes longer than running them."""
+    import torch
+
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)
+    with torch.cuda.device(device), torch.cuda.stream(stream):
+        torch.cuda.synchronize()
+        forward()
+        # Cameras go on using the GPU while a new bundle is compiled.
+        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+            outputs = forward()
+
+    def replay() -> Outputs:
+        graph.replay()
+        return outputs
+
+    return replay
 
 
 class OpenVino:
@@ -151,6 +190,7 @@ def _converted(network: Network, shape: tuple[int, ...], core: Any) -> Any:
             openvino.save_model(model, Path(staging, "network.xml"), compress_to_fp16=False)
             for name in ("network.bin", "network.xml"):
                 Path(staging, name).replace(folder / name)
+        # Read back, since a saved network's sums differ in their last bit, and every run must agree.
+        return core.read_model(folder / "network.xml")
     except (OSError, RuntimeError):
-        pass  # A full or read-only cache costs only the time to convert again.
-    return model
+        return model  # A full or read-only cache costs only the time to convert again.

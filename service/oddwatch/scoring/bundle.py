@@ -33,12 +33,10 @@ class Calibration:
     """The rate that the threshold supports, which is above the one asked for if the footage was short."""
 
     def reweighted(self, weights: Mapping[str, float]) -> "Calibration":
-        """The threshold grows with the largest weight, so nothing alerts that didn't before."""
-        factors = {name: weights.get(name, 1.0) for name in self.scales}
         scales = {
-            name: replace(each, weight=each.weight * factors[name]) for name, each in self.scales.items()
+            n: replace(each, weight=each.weight * weights.get(n, 1.0)) for n, each in self.scales.items()
         }
-        return replace(self, scales=scales, threshold=self.threshold * max(factors.values()))
+        return replace(self, scales=scales)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.signal import find_peaks
 from scipy.special import ndtri
 
-from oddwatch.scoring.cues.base import Cue, ObjectCue
+from oddwatch.scoring.cues.base import Cue
 from oddwatch.scoring.events import CONFIRM_S, QUIET_S
 from oddwatch.scoring.fusion import Scale
 from oddwatch.types import Floats
@@ -30,21 +30,28 @@ ODDITY_CHANCE = 0.001
 
 
 def scales_of(
-    cues: Sequence[type[Cue]], highest: Sequence[Floats], tick_s: float, beyond: float = TAIL
+    cues: Sequence[type[Cue]], highest: Sequence[Floats], tick_s: float, *, wary: bool = False
 ) -> dict[str, Scale]:
-    """From each cue's highest value at every tick where it had one."""
-    # Cues on objects all look at the same boxes, and partly agree, so they share their weight.
-    on_objects = sum(issubclass(cue, ObjectCue) for cue in cues)
+    """From each cue's highest value at every tick where it had one.
+
+    Wary scales ignore the top quarter of the values, so that an oddity among them can't hide itself.
+    """
+    sharing = sum(cue.on_detections for cue in cues)
     scales = {}
     for cue, values in zip(cues, highest, strict=True):
         centre, spread = cue.usual, 0.0
         if len(values):
-            median, bulk, level = np.quantile(values, [0.5, BULK, CENTRE if cue.graded else beyond])
+            median, level, bulk, tail = np.quantile(values, [0.5, CENTRE, BULK, TAIL])
+            if wary:
+                spread = (level - median) / ndtri(CENTRE)
+                level = level if cue.graded else median + spread * ndtri(TAIL)
+            elif cue.graded:
+                spread = (bulk - median) / ndtri(BULK)
+            else:
+                level, spread = tail, (values[values >= tail] - tail).mean()
             trust = len(values) / (len(values) + TRUSTED_AFTER_S / tick_s)
-            centre, spread = trust * level + (1 - trust) * centre, (bulk - median) / ndtri(BULK)
-            if not cue.graded:
-                spread = (values[values >= level] - level).mean()
-        weight = on_objects**-0.5 if issubclass(cue, ObjectCue) else 1.0
+            centre = trust * level + (1 - trust) * centre
+        weight = sharing**-0.5 if cue.on_detections else 1.0
         scales[cue.name] = Scale(
             float(max(centre, cue.least_centre)), float(max(spread, cue.least_spread)), weight
         )

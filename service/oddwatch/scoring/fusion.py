@@ -16,6 +16,10 @@ from oddwatch.types import Floats, Ints
 SUSPECTS_PER_CUE = 6
 SAME_THING = 0.4
 """Findings of different cues are of one thing when this much of the smaller box lies in the larger."""
+REASON_SHARE = 0.1
+"""A verdict applies to a thing that owes this much of its evidence to the verdict's reason."""
+CLEAR_EVIDENCE = 1.0
+FIRST_FRAME_SHARE = 0.6
 SMOOTHING_S = 0.12
 SMOOTHING_FLOOR = 0.5
 """Evidence is averaged as the log of itself plus this, so that a high peak leaves no long tail."""
@@ -78,7 +82,7 @@ class Fusion:
         counts = [len(findings.values) for findings in held]
         if not any(counts):
             nothing = np.empty((0, len(held)))
-            smoothed = self._smooth(0.0, observation)
+            smoothed = self._smooth(0.0, observation, threshold)
             return Suspects(
                 geometry.NO_BOXES, nothing, nothing.astype(int), nothing[:, 0], nothing[:, 0], smoothed
             )
@@ -96,14 +100,31 @@ class Fusion:
         offered = offered * (owners == np.arange(len(held))[:, None])
         parts, sources = offered.max(axis=2), offered.argmax(axis=2)
         if rules.verdicts:
-            xy, odds = geometry.centres(boxes) / self._size, parts.sum(axis=1) / threshold
-            for index, cue in enumerate(self.cues):
-                parts[rules.excuses(cue.reason, xy, odds), index] = 0
+            total = parts.sum(axis=1)
+            xy, reasons = geometry.centres(boxes) / self._size, np.array([cue.reason for cue in self.cues])
+            for reason in {verdict.reason for verdict in rules.verdicts}:
+                # A cyclist is odd in speed and in looks, and whichever is ahead names the event.
+                for_it = parts[:, reasons == reason].sum(axis=1) >= REASON_SHARE * total
+                parts[for_it & rules.excuses(reason, xy, total / threshold)] = 0
         evidence = parts.sum(axis=1)
         notes = np.concatenate([findings.notes for findings in held if findings.notes is not None])
         return Suspects(
-            boxes, parts, sources, notes, evidence, self._smooth(float(evidence.max()), observation)
+            boxes,
+            parts,
+            sources,
+            notes,
+            evidence,
+            self._smooth(float(evidence.max()), observation, threshold),
         )
+
+    def main_cue(self, parts: Floats) -> int:
+        """The cue that best says why a suspect is odd: its strongest, or one that explains that."""
+        strongest = int(parts.argmax())
+        reason = self.cues[strongest].reason
+        explaining = (
+            i for i, cue in enumerate(self.cues) if cue.explains == reason and parts[i] >= CLEAR_EVIDENCE
+        )
+        return next(explaining, strongest)
 
     def _oddest(self, findings: Findings, scale: Scale, rules: Rules) -> Findings:
         """A cue's highest findings outside the ignored zones, with evidence in place of their values."""
@@ -116,7 +137,10 @@ class Fusion:
         notes = findings.values if findings.notes is None else findings.notes
         return Findings(findings.boxes[order], scale.evidence(findings.values[order]), notes[order])
 
-    def _smooth(self, evidence: float, observation: Observation) -> float:
+    def _smooth(self, evidence: float, observation: Observation, threshold: float) -> float:
+        if not observation.interval_s:
+            # With no history a parked car looks like one that arrives, so this stays short of any alert.
+            return min(evidence, FIRST_FRAME_SHARE * threshold)
         kept = math.exp(-observation.interval_s / SMOOTHING_S)
         self._sum = kept * self._sum + math.log1p(evidence / SMOOTHING_FLOOR)
         self._weight = kept * self._weight + 1

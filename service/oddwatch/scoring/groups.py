@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
+from scipy.spatial import cKDTree
 
 from oddwatch.scoring.boxes import NO_BOXES, contains
 from oddwatch.scoring.tracks import Points
@@ -49,38 +47,47 @@ class Groups:
 NO_GROUPS = Groups(NO_BOXES[:, :2], NO_BOXES[:, :2], NO_BOXES, np.empty(0, int), np.empty(0, int))
 
 
+def _components(count: int, one: Ints, other: Ints) -> Ints:
+    """Each node's lowest connected node. SciPy's own spends longer on its checks than this does in all."""
+    labels = np.arange(count)
+    while True:
+        lowest = labels.copy()
+        np.minimum.at(lowest, labels[one], labels[other])
+        if (lowest == labels).all():
+            return labels
+        labels = lowest
+        while ((higher := labels[labels]) != labels).any():
+            labels = higher
+
+
 def grouped(points: Points, scale: float) -> Groups:
     count = len(points.xy)
     if count < MIN_POINTS:
         return NO_GROUPS
-    one, other = KDTree(points.xy, balanced_tree=False).query_pairs(NEAR_PX * scale, output_type="ndarray").T
+    tree = cKDTree(points.xy, balanced_tree=False, compact_nodes=False)
+    one, other = tree.query_pairs(NEAR_PX * scale, output_type="ndarray").T
     velocity = points.velocity_px_s[:, 0] + 1j * points.velocity_px_s[:, 1]
-    speed = np.abs(velocity)
-    alike = (
-        np.abs(velocity[one] - velocity[other])
-        < ALIKE_SHARE * np.maximum(speed[one], speed[other]) + ALIKE_PX_S
-    )
-    one, other = np.concatenate([one[alike], other[alike]]), np.concatenate([other[alike], one[alike]])
+    tolerance = ALIKE_SHARE * np.abs(velocity) + ALIKE_PX_S
+    alike = np.abs(velocity[one] - velocity[other]) < np.maximum(tolerance[one], tolerance[other])
+    one, other = one[alike], other[alike]
+    one, other = np.concatenate([one, other]), np.concatenate([other, one])
     company = np.bincount(one, minlength=count) + 1
-    core = np.flatnonzero(company >= MIN_POINTS)
-    if not len(core):
+    labels = _components(count, one, other)
+    order = labels.argsort(kind="stable")
+    members = order[company[order] >= MIN_POINTS]
+    if not len(members):
         return NO_GROUPS
-    mean_velocity = np.stack(
-        [(part + np.bincount(one, part[other], count)) / company for part in points.velocity_px_s.T], axis=1
+
+    roots = np.flatnonzero(labels == np.arange(count))
+    counts = np.bincount(labels[members], minlength=count)[roots]
+    # A box also takes in the group's outer points, which have too little company to be scored.
+    xy, edges, margin = points.xy[order], labels[order].searchsorted(roots), MARGIN_PX * scale
+    boxes = np.concatenate(
+        [np.minimum.reduceat(xy, edges) - margin, np.maximum.reduceat(xy, edges) + margin], 1
     )
-    links = csr_array((np.ones(len(one)), (one, other)), shape=(count, count))
-    labels = connected_components(links, connection="strong")[1]
-    members = core[np.argsort(labels[core], kind="stable")]
-    found, starts, counts = np.unique(labels[members], return_index=True, return_counts=True)
-    # The box also takes in the group's outer points, which have too little company to be scored.
-    order = np.argsort(labels, kind="stable")
-    edges = np.searchsorted(labels[order], np.arange(labels.max() + 1))
-    xy, margin = points.xy[order], MARGIN_PX * scale
-    boxes = np.hstack([np.minimum.reduceat(xy, edges) - margin, np.maximum.reduceat(xy, edges) + margin])
-    return Groups(
-        points.xy[members],
-        mean_velocity[members].astype(np.float32),
-        boxes[found],
-        starts,
-        counts,
+    sums = np.array(
+        [part + np.bincount(one, part[other], count) for part in points.velocity_px_s.T], np.float32
     )
+    mean_velocity = (sums / company.astype(np.float32)).T[members]
+    boxes, counts = boxes[counts > 0], counts[counts > 0]
+    return Groups(points.xy[members], mean_velocity, boxes, counts.cumsum() - counts, counts)

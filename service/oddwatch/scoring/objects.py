@@ -12,7 +12,10 @@ from oddwatch.types import Floats, Image
 TERMS = ("appearance_psnr", "motion_psnr", "appearance_likelihood", "motion_likelihood")
 
 SCENERY_AFTER_S = 2.0
-MOVING_SHARE = 0.15
+STILL_AFTER_S, STILL_IOU = 0.2, 0.85
+"""A box that has stayed this exactly for this long is standing, though it may be too soon to call it scenery."""
+SOME_MOTION, ALL_MOTION = 0.15, 0.45
+"""How much of a box movers must cover: if the box has moved, and if it has not, or nobody can tell yet."""
 SAME_BOX_IOU = 0.7
 MAX_REMEMBERED = 256
 
@@ -55,22 +58,29 @@ class Scenery:
     """
 
     def __init__(self) -> None:
+        self._start_s = np.inf
         self._boxes = NO_BOXES
         self._first_s: Floats = np.empty(0)
         self._looks: Floats = np.empty(0)
         self._misses: Floats = np.empty(0)
 
     def without(self, objects: Objects, movers: Floats, time_s: float) -> Objects:
-        same = iou(objects.boxes, self._boxes) > SAME_BOX_IOU
+        self._start_s = min(self._start_s, time_s)
+        ious, ages_s = iou(objects.boxes, self._boxes), time_s - self._first_s
+        doubtful = ((ious > STILL_IOU) & (ages_s > STILL_AFTER_S)).any(axis=1) | (
+            time_s - self._start_s < STILL_AFTER_S
+        )
+        moving = covered(objects.boxes, movers) >= np.where(doubtful, ALL_MOTION, SOME_MOTION)
+        same = ious > SAME_BOX_IOU
         seen, new = same.any(axis=0), ~same.any(axis=1)
         # Misses count looks, not seconds, since the detector rests while nothing moves. The longer a thing
         # has stood, the longer it may be hidden.
         self._looks, self._misses = self._looks + seen, np.where(seen, 0, self._misses + 1)
-        settled = (same & (time_s - self._first_s > SCENERY_AFTER_S) & (self._looks > 3)).any(axis=1)
+        settled = (same & (ages_s > SCENERY_AFTER_S) & (self._looks > 3)).any(axis=1)
         kept = self._misses <= 2 * self._looks
         count = np.count_nonzero(new)
         self._boxes = np.concatenate([self._boxes[kept], objects.boxes[new]])[:MAX_REMEMBERED]
         self._first_s = np.concatenate([self._first_s[kept], np.full(count, time_s)])[:MAX_REMEMBERED]
         self._looks = np.concatenate([self._looks[kept], np.zeros(count)])[:MAX_REMEMBERED]
         self._misses = np.concatenate([self._misses[kept], np.zeros(count)])[:MAX_REMEMBERED]
-        return objects[~settled & (covered(objects.boxes, movers) >= MOVING_SHARE)]
+        return objects[moving & ~settled]

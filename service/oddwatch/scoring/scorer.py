@@ -129,7 +129,7 @@ class Scorer:
             score = score_of(min(float(suspects.evidence[index]), suspects.smoothed), threshold)
             if score < self._least_score or len(regions) == MAX_REGIONS:
                 break
-            main = int(suspects.parts[index].argmax())
+            main = step.watch.fusion.main_cue(suspects.parts[index])
             source = suspects.sources[index, main]
             if taken[index] or taken[source]:
                 continue

@@ -173,5 +173,9 @@ def _unpacked(archive: zipfile.ZipFile) -> Bundle:
         arrays("sample"),
         manifest.training,
     )
-    bundle.cues(size)  # Tallies that don't fit their cues fail here, and not on a camera.
+    # A tally that doesn't fit its cue fails here, and not on a camera.
+    for cue in bundle.preset.cues:
+        for name, empty in cue.tally([], bundle.scene(size)).items():
+            if bundle.tallies[cue.name][name].shape != empty.shape:
+                raise ValueError(f'the cue "{cue.name}" does not fit the working size')
     return bundle

@@ -58,8 +58,8 @@ class CrossValidation:
             for _, observations in run:
                 yield observations, [[cue.measure(each) for cue in cues] for each in observations]
 
-    def scales(self, beyond: float = calibration.TAIL) -> dict[str, Scale]:
-        return calibration.scales_of(self._types, self._highest, self._footage.tick_s, beyond)
+    def scales(self, *, wary: bool = False) -> dict[str, Scale]:
+        return calibration.scales_of(self._types, self._highest, self._footage.tick_s, wary=wary)
 
     def levels(self, scales: Mapping[str, Scale]) -> Floats:
         """At each tick, the highest threshold at which an event would have been open."""
@@ -74,7 +74,7 @@ class CrossValidation:
 
     def oddities(self) -> list[list[Stretch]]:
         """The oddest runs of stretches, if they are far odder than the rest can account for."""
-        levels = self.levels(self.scales(calibration.BULK))
+        levels = self.levels(self.scales(wary=True))
         starts = np.cumsum([0, *(stretch.ticks for stretch in self._stretches[:-1])])
         highest = np.maximum.reduceat(levels, starts)
         runs = []

@@ -18,13 +18,14 @@ HELD_OUT_BLOCKS = 12
 
 def split(stretches: Sequence[Stretch]) -> tuple[list[Stretch], list[Stretch]] | None:
     """The stretches to fit on and those to hold out, or None if either would have too few objects."""
-    counts = np.array([stretch.objects for stretch in stretches])
-    blocks = (counts.cumsum() - counts / 2) * HELD_OUT_BLOCKS // max(1, counts.sum())
-    held = blocks % HELD_OUT_EVERY == 1
-    if min(counts[held].sum(), counts[~held].sum()) < MIN_OBJECTS:
-        return None
-    fitted, held_out = ([stretches[i] for i in np.flatnonzero(side & (counts > 0))] for side in (~held, held))
-    return fitted, held_out
+    busy = [stretch for stretch in stretches if stretch.objects]
+    fitted: list[Stretch] = []
+    held_out: list[Stretch] = []
+    for index, stretch in enumerate(busy):
+        block = index * min(HELD_OUT_BLOCKS, len(busy)) // len(busy)
+        (held_out if block % HELD_OUT_EVERY == 1 else fitted).append(stretch)
+    enough = all(sum(stretch.objects for stretch in side) >= MIN_OBJECTS for side in (fitted, held_out))
+    return (fitted, held_out) if enough else None
 
 
 def _patches(observations: Sequence[Observation]) -> Image:

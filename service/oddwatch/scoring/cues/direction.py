@@ -15,6 +15,8 @@ SPREAD_BINS = 1.2
 NEAR_CELLS = (1.5, 3.0)
 BENEFIT_OF_DOUBT_S = 0.3
 """Every way is taken to have been walked for this long, so a place with little data finds none odd."""
+RANK = 4
+"""This many of a mover's points must go the odd way."""
 WAYS = ("right", "down and right", "down", "down and left", "left", "up and left", "up", "up and right")
 
 
@@ -49,7 +51,10 @@ class Direction(Cue):
             return NO_FINDINGS
         bins = _bins(movers.velocity_px_s)
         rarity = self._rarity[self.scene.grid.cells(movers.xy), bins]
-        return Findings(movers.boxes, movers.ranked(rarity, 4), bins[movers.starts].astype(float))
+        x, y = np.add.reduceat(movers.velocity_px_s, movers.starts).T
+        return Findings(movers.boxes, movers.ranked(rarity, RANK), np.arctan2(y, x))
 
     def describe(self, note: float) -> str:
-        return f"moving {WAYS[round(note * len(WAYS) / BINS) % len(WAYS)]}, against the usual flow here"
+        return (
+            f"moving {WAYS[round(note * len(WAYS) / (2 * np.pi)) % len(WAYS)]}, against the usual flow here"
+        )

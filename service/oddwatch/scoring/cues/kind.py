@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddwatch.scoring.cues.base import Findings, ObjectCue, Scene, objects_in
+from oddwatch.scoring.cues.base import NO_FINDINGS, Findings, ObjectCue, Scene, objects_in
+from oddwatch.scoring.groups import Groups
 from oddwatch.scoring.objects import Objects
 from oddwatch.scoring.observer import Observation
 from oddwatch.types import Arrays, Floats
@@ -22,6 +23,7 @@ class Kind(ObjectCue):
 
     name = "kind"
     reason = "object"
+    explains = "appearance"
     usual = 0.0
     graded = False
     least_spread = 0.6
@@ -38,7 +40,9 @@ class Kind(ObjectCue):
             np.add.at(seen, *_classes(objects))
         return {"seen": seen}
 
-    def measure_objects(self, objects: Objects) -> Findings:
+    def measure_objects(self, objects: Objects, movers: Groups) -> Findings:
+        if not objects:
+            return NO_FINDINGS
         classes, confidence = _classes(objects)
         return Findings(objects.boxes, self._rarity[classes] * confidence, classes)
 

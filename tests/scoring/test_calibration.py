@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from oddwatch.scoring.calibration import threshold_for
+
+HOUR_S = 3600
+
+
+def peaks(hours, seed):
+    """Six hundred an hour, of which 600·exp(4 − t) pass a threshold t."""
+    return np.sort(4 + np.random.default_rng(seed).exponential(size=int(600 * hours)))[::-1]
+
+
+@pytest.mark.parametrize(("hours", "per_day"), [(2, 240), (1, 5)])
+def test_the_threshold_gives_the_rate_that_was_asked_for(hours, per_day):
+    fits = [threshold_for(peaks(hours, seed), hours * HOUR_S, per_day) for seed in range(40)]
+
+    assert {supported for _, supported in fits} == {per_day}
+    assert np.median([24 * 600 * np.exp(4 - threshold) for threshold, _ in fits]) == pytest.approx(
+        per_day, rel=0.3
+    )
+
+
+def test_two_oddities_do_not_move_the_threshold():
+    clean = peaks(0.1, 0)
+    odd = np.concatenate([[60, 50], clean[2:]])
+    assert threshold_for(odd, 360, 5) == threshold_for(clean, 360, 5)
