@@ -80,3 +80,11 @@ def test_a_real_pause_is_kept_and_marked():
         times_s, gaps = live(stamps_s, arrivals_s)
         assert times_s == pytest.approx(arrivals_s - 0.1)
         assert gaps == [30]
+
+
+def test_a_stated_rate_that_no_camera_has_gives_no_step():
+    timeline = LiveTimeline(1 / 90_000)
+    moments = [timeline.place(stamp_s, 0.0) for stamp_s in (None, 0.2, 0.4)]
+
+    assert [moment.after_gap for moment in moments] == [False, True, False]
+    assert moments[2].time_s - moments[1].time_s == pytest.approx(0.2)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.signal import find_peaks
 from scipy.special import ndtri
 
-from oddwatch.scoring.cues.base import Cue
+from oddwatch.scoring.cues.base import Cue, ObjectCue
 from oddwatch.scoring.events import CONFIRM_S, QUIET_S
 from oddwatch.scoring.fusion import Scale
 from oddwatch.types import Floats
@@ -36,7 +36,8 @@ def scales_of(
 
     Wary scales ignore the top quarter of the values, so that an oddity among them can't hide itself.
     """
-    sharing = sum(cue.on_detections for cue in cues)
+    # Cues on objects all look at the same boxes, and partly agree, so they share their weight.
+    sharing = sum(issubclass(cue, ObjectCue) for cue in cues)
     scales = {}
     for cue, values in zip(cues, highest, strict=True):
         centre, spread = cue.usual, 0.0
@@ -51,7 +52,7 @@ def scales_of(
                 level, spread = tail, (values[values >= tail] - tail).mean()
             trust = len(values) / (len(values) + TRUSTED_AFTER_S / tick_s)
             centre = trust * level + (1 - trust) * centre
-        weight = sharing**-0.5 if cue.on_detections else 1.0
+        weight = sharing**-0.5 if issubclass(cue, ObjectCue) else 1.0
         scales[cue.name] = Scale(
             float(max(centre, cue.least_centre)), float(max(spread, cue.least_spread)), weight
         )

@@ -11,7 +11,7 @@ from oddwatch.scoring.cues.dwell import Dwell
 from oddwatch.scoring.cues.kind import Kind
 from oddwatch.scoring.cues.place import Place
 from oddwatch.scoring.cues.speed import Speed
-from oddwatch.scoring.cues.width import MissedWidth, Width
+from oddwatch.scoring.cues.width import Width
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ _TRACK_CUES = (Speed, Direction, Place, Dwell)
 PRESETS = {
     preset.name: preset
     for preset in (
-        Preset("default", (*_TRACK_CUES, gmm_dae.GmmDae, Kind, Width, MissedWidth)),
+        Preset("default", (*_TRACK_CUES, gmm_dae.GmmDae, Kind, Width)),
         Preset("lite", (*_TRACK_CUES, gmm_dae.MoverGmmDae), confidence=None),
         Preset(
             "paper",

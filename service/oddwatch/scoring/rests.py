@@ -3,7 +3,7 @@
 This goes by pixels and not by point tracks, which every passer-by would cut.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -45,7 +45,7 @@ class RestFinder:
         """`movers` are the boxes of what is moving now."""
         if not self._ticks.due(time_s):
             return self._rests
-        small = np.asarray(cv2.pyrDown(cv2.pyrDown(grey)))
+        small = cast(Image, cv2.pyrDown(cv2.pyrDown(grey)))
         if self._view is None:
             self._view, self._updated_s = small, time_s
             self._waited_s = np.zeros(small.shape, np.float32)

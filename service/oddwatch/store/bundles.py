@@ -94,7 +94,7 @@ def write(bundle: Bundle, path: Path) -> None:
         preset=_Preset.model_validate(preset | {"cues": [cue.name for cue in bundle.preset.cues]}),
         size=bundle.size,
         rate_hz=bundle.rate_hz,
-        detector=bundle.detector and _Detector.model_validate(bundle.detector, from_attributes=True),
+        detector=_Detector.model_validate(bundle.detector, from_attributes=True) if bundle.detector else None,
         calibration=bundle.calibration,
         training=dict(bundle.training),
         sha256={name: hashlib.sha256(data).hexdigest() for name, data in members.items()},
@@ -163,10 +163,13 @@ def _unpacked(archive: zipfile.ZipFile) -> Bundle:
 
     detector, size = manifest.detector, Size(*manifest.size)
     bundle = Bundle(
-        Preset(**manifest.preset.model_dump() | {"cues": tuple(CUES[name] for name in manifest.preset.cues)}),
+        Preset(
+            cues=tuple(CUES[name] for name in manifest.preset.cues),
+            **manifest.preset.model_dump(exclude={"cues"}),
+        ),
         size,
         manifest.rate_hz,
-        detector and Detector(detector.architecture, detector.class_names, arrays("detector")),
+        Detector(detector.architecture, detector.class_names, arrays("detector")) if detector else None,
         arrays("gmm_dae"),
         {name: arrays(f"cues/{name}") for name in manifest.preset.cues},
         manifest.calibration,

@@ -111,7 +111,7 @@ class LiveTimeline:
 
     def __init__(self, step_s: float | None) -> None:
         """`step_s` is the step that the stream states, if it does."""
-        self._stamped_step_s = step_s
+        self._stamped_step_s = step_s if step_s and self._SHORTEST_STEP_S <= step_s <= GAP_S else None
         self._arrivals = ArrivalPace()
         self._spoiled: deque[bool] = deque(maxlen=self._RECENT)
         self._stamp_s: float | None = None
@@ -132,6 +132,7 @@ class LiveTimeline:
                 after_gap = False
             elif not after_gap:
                 step_s = self._stamped_step_s or step_s
-                after_gap = not 0 <= stamped_s <= GAP_S
+                # With no step to go by, the first frames' arrival in one burst would look like speed.
+                after_gap = not 0 <= stamped_s <= GAP_S or self._stamped_step_s is None
         self.time_s += step_s
         return Moment(round(self.time_s, _DIGITS), after_gap)

@@ -11,7 +11,7 @@ import numpy as np
 
 from oddwatch.scoring.boxes import NO_BOXES, iou
 from oddwatch.scoring.grid import Grid
-from oddwatch.scoring.groups import NO_GROUPS, Groups
+from oddwatch.scoring.groups import NO_GROUPS
 from oddwatch.scoring.objects import Objects
 from oddwatch.scoring.observer import Observation
 from oddwatch.types import Arrays, Floats, Ints
@@ -54,8 +54,6 @@ class Cue(ABC):
     """A frame's highest value in a typical scene, assumed for as long as there are no measured ones."""
     graded: ClassVar[bool] = True
     """Whether higher is odder even among normal values. If not, only what is beyond them counts."""
-    on_detections: ClassVar[bool] = False
-    """Such cues all look at the same boxes, and partly agree, so they share their weight."""
     least_centre: ClassVar[float] = -np.inf
     """No value below this is unusual, however quiet the training footage."""
     least_spread: ClassVar[float]
@@ -87,8 +85,6 @@ class ObjectCue(Cue):
     stride, is odd at one tick, while a wheelchair is odd at all of them.
     """
 
-    on_detections = True
-
     def __init__(self, tally: Arrays, scene: Scene) -> None:
         super().__init__(tally, scene)
         self._last = NO_FINDINGS
@@ -100,7 +96,7 @@ class ObjectCue(Cue):
     def measure(self, observation: Observation) -> Findings | None:
         if observation.objects is None:
             return None
-        findings = self.measure_objects(observation.objects, observation.movers)
+        findings = self.measure_objects(observation.objects) if observation.objects else NO_FINDINGS
         elapsed_s = observation.time_s - self._last_s
         if len(findings.values) and observation.interval_s and elapsed_s > 0:
             kept = math.exp(-elapsed_s / MEMORY_S)
@@ -117,7 +113,7 @@ class ObjectCue(Cue):
         return findings
 
     @abstractmethod
-    def measure_objects(self, objects: Objects, movers: Groups) -> Findings: ...
+    def measure_objects(self, objects: Objects) -> Findings: ...
 
 
 def objects_in(stretch: Sequence[Observation]) -> list[Objects]:

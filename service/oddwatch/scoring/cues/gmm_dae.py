@@ -14,7 +14,6 @@ from oddwatch.scoring.cues.base import (
     moments,
     objects_in,
 )
-from oddwatch.scoring.groups import Groups
 from oddwatch.scoring.objects import NO_OBJECTS, TERMS, Objects
 from oddwatch.scoring.observer import Observation
 from oddwatch.types import Arrays, Floats
@@ -45,7 +44,7 @@ class GmmDae(ObjectCue):
     def standardised(self, terms: Floats) -> Floats:
         return (terms - self._mean) / self._deviation
 
-    def measure_objects(self, objects: Objects, movers: Groups) -> Findings:
+    def measure_objects(self, objects: Objects) -> Findings:
         if not objects.terms.size:
             return NO_FINDINGS
         terms = TAIL * np.arcsinh(self.standardised(objects.terms)[:, self.terms] / TAIL)

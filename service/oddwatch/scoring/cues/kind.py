@@ -4,17 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddwatch.scoring.cues.base import NO_FINDINGS, Findings, ObjectCue, Scene, objects_in
-from oddwatch.scoring.groups import Groups
+from oddwatch.scoring.cues.base import Findings, ObjectCue, Scene, objects_in
 from oddwatch.scoring.objects import Objects
 from oddwatch.scoring.observer import Observation
-from oddwatch.types import Arrays, Floats
+from oddwatch.types import Arrays, Floats, Ints
 
 BENEFIT_OF_DOUBT = 0.5
 """Every class is taken to have been seen this often."""
 
 
-def _classes(objects: Objects) -> tuple[Floats, Floats]:
+def _classes(objects: Objects) -> tuple[Ints, Floats]:
     return objects.logits.argmax(axis=1), 1 / (1 + np.exp(-objects.logits.max(axis=1)))
 
 
@@ -40,11 +39,9 @@ class Kind(ObjectCue):
             np.add.at(seen, *_classes(objects))
         return {"seen": seen}
 
-    def measure_objects(self, objects: Objects, movers: Groups) -> Findings:
-        if not objects:
-            return NO_FINDINGS
+    def measure_objects(self, objects: Objects) -> Findings:
         classes, confidence = _classes(objects)
-        return Findings(objects.boxes, self._rarity[classes] * confidence, classes)
+        return Findings(objects.boxes, self._rarity[classes] * confidence, classes.astype(float))
 
     def describe(self, note: float) -> str:
         return f"looks like a kind of object that is rare here: {self.scene.class_names[int(note)]}"

@@ -4,23 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddwatch.scoring.boxes import NO_BOXES, overlap, sizes
+from oddwatch.scoring.boxes import NO_BOXES, sizes
 from oddwatch.scoring.cues.base import Findings, ObjectCue, Scene, moments, objects_in
-from oddwatch.scoring.groups import Groups
 from oddwatch.scoring.objects import Objects
 from oddwatch.scoring.observer import Observation
 from oddwatch.types import Arrays, Floats
 
 MIN_OBJECTS = 30
-MISSED_POINTS, MISSED_OVERLAP = 16, 0.3
-"""A mover with this many points, and less of it detected than this, is an object that the detector missed."""
 RIDGE = np.diag([1e-6, 0.1, 0.1])
 """Keeps the curve flat over rows where no object was seen."""
 
 
 def _row_and_width(boxes: Floats, scene: Scene) -> Floats:
     row = boxes[:, 3] / scene.grid.size.height - 0.5
-    return np.stack([row, row**2, np.log(sizes(boxes)[:, 0].clip(1))], axis=1)
+    return np.stack([row, row**2, np.log(sizes(boxes)[:, 0])], axis=1)
 
 
 class Width(ObjectCue):
@@ -42,25 +39,11 @@ class Width(ObjectCue):
         boxes = np.concatenate([NO_BOXES, *(objects.boxes for objects in objects_in(stretch))])
         return {"moments": moments(_row_and_width(boxes, scene))}
 
-    def measure_objects(self, objects: Objects, movers: Groups) -> Findings:
-        return self._measure_boxes(objects.boxes)
-
-    def _measure_boxes(self, boxes: Floats) -> Findings:
-        rows = _row_and_width(boxes, self.scene)
-        return Findings(boxes, (rows[:, 2] - self._curve[0] - rows[:, :2] @ self._curve[1:]) * self._knows)
+    def measure_objects(self, objects: Objects) -> Findings:
+        rows = _row_and_width(objects.boxes, self.scene)
+        return Findings(
+            objects.boxes, (rows[:, 2] - self._curve[0] - rows[:, :2] @ self._curve[1:]) * self._knows
+        )
 
     def describe(self, note: float) -> str:
         return f"{np.exp(note):.1f} times as wide as what usually passes here"
-
-
-class MissedWidth(Width):
-    """The same, for what moves and was not detected. Mostly those are walkers too close together to tell apart."""
-
-    name, graded, on_detections = "missed_width", False, False
-    least_spread = 0.15
-
-    def measure_objects(self, objects: Objects, movers: Groups) -> Findings:
-        missed = (movers.counts >= MISSED_POINTS) & (
-            overlap(movers.boxes, objects.boxes).sum(axis=1) < MISSED_OVERLAP
-        )
-        return self._measure_boxes(movers.boxes[missed])

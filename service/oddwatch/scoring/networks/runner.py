@@ -104,6 +104,7 @@ class Networks:
         )
         zoom = bundle.size.width / bundle.detector_size.width
         decoded = (
-            detections.decode(*output, bundle.preset.confidence) for output in zip(*outputs, strict=True)
+            detections.decode(anchors, sides, logits, bundle.preset.confidence)
+            for anchors, sides, logits in zip(*outputs, strict=True)
         )
         return [(detections.inside(boxes * zoom, bundle.size), logits) for boxes, logits in decoded]

@@ -37,12 +37,13 @@ class Candidates(nn.Module):
 
     def forward(self, grey: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         *body, head = self.layers
-        x = (grey.to(next(self.parameters()).dtype) / 255).expand(-1, 3, -1, -1)
+        x: Tensor | list[Tensor] = (grey.to(next(self.parameters()).dtype) / 255).expand(-1, 3, -1, -1)
         maps: list[Tensor] = []
         for layer in body:
             if layer.f != -1:
                 x = maps[layer.f] if isinstance(layer.f, int) else [maps[index] for index in layer.f]
-            maps.append(x := layer(x))
+            maps.append(layer(x))
+            x = maps[-1]
         features = [maps[index] for index in head.f]
         outputs = head.forward_head(features, **head.one2many)
         logits, sides = outputs["scores"].transpose(1, 2), outputs["boxes"].transpose(1, 2)
