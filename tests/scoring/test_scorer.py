@@ -51,10 +51,18 @@ def test_each_oddity_alerts_where_it_is_and_for_its_own_reason(model, kind, reas
     assert words in event.detail
 
 
-@pytest.mark.parametrize(("kind", "reason"), [("cart", "appearance"), ("parked_car", "object")])
-def test_a_vehicle_at_walking_pace_alerts_for_what_it_is(detecting_model, kind, reason):
-    event, on_it = first_alert(detecting_model, Oddity(kind, 0, stays_s=0), 18, density=0)
-    assert (event.reason, on_it) == (reason, True)
+def test_a_car_at_walking_pace_alerts_for_its_kind(detecting_model):
+    results = detecting_model.score(frames(Oddity("parked_car", 0, stays_s=0), density=0))
+
+    (event,) = results.events
+    assert (event.reason, event.detail.split()[-1] in ("car", "truck")) == ("object", True)
+    assert results.frames[0].score < 0.5
+
+
+def test_a_cart_at_walking_pace_alerts_for_its_looks_with_no_detector():
+    model = oddwatch.train(Plaza(seed=1, density=0.25).clip(duration_s=120), preset="lite")
+    event, on_it = first_alert(model, Oddity("cart", 0), 8, density=0)
+    assert (event.reason, on_it) == ("appearance", True)
 
 
 def test_a_car_that_parks_is_one_event_that_ends_and_hides_no_other(model):

@@ -13,8 +13,6 @@ NEAR_PX = 12.0
 ALIKE_SHARE = 0.2
 ALIKE_PX_S = 1.0
 MIN_POINTS = 4
-BODY_POINTS = 12
-"""A smaller group may be only a head or a leg."""
 MARGIN_PX = 3.0
 
 
@@ -90,6 +88,6 @@ def grouped(points: Points, scale: float) -> Groups:
     sums = np.array(
         [part + np.bincount(one, part[other], count) for part in points.velocity_px_s.T], np.float32
     )
-    mean_velocity: Floats = np.asarray(sums / company.astype(np.float32)).T[members]
+    mean_velocity = (sums / company).astype(np.float32).T[members]
     boxes, counts = boxes[counts > 0], counts[counts > 0]
     return Groups(points.xy[members], mean_velocity, boxes, counts.cumsum() - counts, counts)

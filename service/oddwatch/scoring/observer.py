@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from oddwatch.scoring.grid import length_scale
-from oddwatch.scoring.groups import BODY_POINTS, Groups, grouped
+from oddwatch.scoring.groups import Groups, grouped
 from oddwatch.scoring.objects import NO_OBJECTS, Objects, Request, Scenery
 from oddwatch.scoring.rests import RestFinder, Rests
 from oddwatch.scoring.ring import Ring, Ticker
@@ -84,7 +84,7 @@ class Observer:
             observation.objects = NO_OBJECTS
             return observation, None
         picture = frame.picture.grey(senses.detector_size) if senses.detector_size else None
-        return observation, Request(self._ring.frames(), picture, movers.boxes[movers.counts >= BODY_POINTS])
+        return observation, Request(self._ring.frames(), picture, movers.boxes)
 
     def complete(self, observation: Observation, objects: Objects) -> None:
         """Add the networks' answer to the request that came with this observation."""

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from oddwatch.scoring.boxes import NO_BOXES, sizes
 from oddwatch.scoring.cues.base import (
     NO_FINDINGS,
     Findings,
@@ -59,6 +60,23 @@ class MoverGmmDae(GmmDae):
     """On the boxes of movers, which merge and split, so that normal ones differ for no reason."""
 
     name, graded = "mover_gmm_dae", False
+
+    def __init__(self, tally: Arrays, scene: Scene) -> None:
+        super().__init__(tally, scene)
+        self._usual_log_area = mean_and_covariance(tally["log_areas"])[0][0]
+
+    @classmethod
+    def tally(cls, stretch: Sequence[Observation], scene: Scene) -> Arrays:
+        boxes = np.concatenate([NO_BOXES, *(objects.boxes for objects in objects_in(stretch))])
+        return super().tally(stretch, scene) | {"log_areas": moments(_log_areas(boxes)[:, None])}
+
+    def measure_objects(self, objects: Objects) -> Findings:
+        # A head or a leg that moves apart from its body looks like nothing known, and is nothing odd.
+        return super().measure_objects(objects[_log_areas(objects.boxes) >= self._usual_log_area])
+
+
+def _log_areas(boxes: Floats) -> Floats:
+    return np.asarray(np.log(sizes(boxes).prod(axis=1)))
 
 
 class AppearancePsnr(GmmDae):

@@ -6,7 +6,6 @@ import numpy as np
 
 from oddwatch.scoring.cues.base import NO_FINDINGS, Cue, Findings, Scene, mover_points
 from oddwatch.scoring.grid import nearby
-from oddwatch.scoring.groups import BODY_POINTS
 from oddwatch.scoring.observer import Observation
 from oddwatch.types import Arrays, Floats
 
@@ -22,6 +21,7 @@ BACK_OFF_S = 2.0
 OTHER_AXIS = 0.02
 RANK = 3
 """A mover's speed is that of its third fastest point, since one or two may have slipped."""
+BODY_POINTS = 12
 LIMB_DOUBT = 0.1
 """A group of fewer points than a body has may be a swinging leg, and must be faster to count as much."""
 
