@@ -77,12 +77,10 @@ export function choices(label, options, onchoose) {
   return { element: h("div.choices", { role: "group", "aria-label": label }, buttons), press };
 }
 
-export const heading = (title, ...actions) =>
-  h("div.heading", {}, h("h1", {}, title), h("div.row", {}, actions));
+export const heading = (title, ...actions) => h("div.heading", {}, h("h1", {}, title), h("div.row", {}, actions));
 
 export const card = (title, ...children) => h("section.card", {}, h("h2", {}, title), children);
 
-export const empty = (title, text, ...actions) =>
-  h("div.empty", {}, h("h2", {}, title), h("p", {}, text), actions);
+export const empty = (title, text, ...actions) => h("div.empty", {}, h("h2", {}, title), h("p", {}, text), actions);
 
 export const loading = (text = "Loading…") => h("p.loading", { role: "status" }, text);

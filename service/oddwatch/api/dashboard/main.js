@@ -38,7 +38,10 @@ async function show(page, context = {}) {
     content = await page({ ...context, signal });
   } catch (error) {
     if (!(error instanceof ApiError) && !signal.aborted) reportError(error);
-    content = [heading("Sorry"), empty("This page can't be shown", sentence(error.message), button("Try again", start))];
+    content = [
+      heading("Sorry"),
+      empty("This page can't be shown", sentence(error.message), button("Try again", start)),
+    ];
   }
   if (signal.aborted) return;
   fill(main, content);

@@ -10,9 +10,15 @@ export const REASONS = {
   motion: "Unusual motion",
 };
 
-const NOTICES = { offline: "Camera offline", tamper: "View changed", storage: "Storage is full" };
+export const NOTICES = {
+  offline: "Camera offline",
+  tamper: "View changed",
+  storage: "Storage is full",
+  scene: "Scene changed",
+};
 
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** A camera's errors begin with its URL, which the page around them makes needless. */
+export const sentence = (text) => text.replace(/^\w+:\/\/\S+: /, "").replace(/^./, (first) => first.toUpperCase());
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const reasonOf = ({ kind, reason }) => NOTICES[kind] ?? REASONS[reason] ?? sentence(reason);
 
@@ -26,14 +32,16 @@ const STATES = {
   paused: ["Paused", "idle"],
 };
 
+export function learningNote({ stage, waiting_for }) {
+  if (waiting_for) return `Waiting for ${waiting_for}`;
+  return stage === "training" ? "Building a model from what it has seen" : "";
+}
+
 /** A camera's state as a label, a tone and a line of explanation. */
 export function stateOf(camera) {
   const [label, tone] = STATES[camera.state];
   const note = sentence(camera.cause ?? "");
   if (camera.alert) return { label: "Alert", tone: "alert", note };
-  if (camera.state === "watching" && !camera.model_in_use) {
-    return { label: "Learning", tone: "info", note: "No model yet, so only sudden changes alert" };
-  }
   return { label, tone, note };
 }
 
@@ -49,5 +57,4 @@ export function duration(seconds) {
 }
 
 /** A place in a clip, such as 1:07. */
-export const position = (seconds) =>
-  `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+export const position = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;

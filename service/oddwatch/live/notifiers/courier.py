@@ -69,7 +69,11 @@ class Courier:
     async def run(self) -> None:
         while True:
             self.changed.clear()
-            wait_s = await self.deliver()
+            try:
+                wait_s = await self.deliver()
+            except Exception:  # One receiver's surprise must not stop the others.
+                log.exception("alerts could not be sent to %s", self.name)
+                self.fault, wait_s = "sending failed; see the service's log", LAST_RETRY_S
             await (self.changed.wait() if wait_s is None else asyncio.sleep(wait_s))
 
     async def deliver(self) -> float | None:

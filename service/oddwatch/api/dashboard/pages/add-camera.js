@@ -59,7 +59,11 @@ export async function addCameraPage({ signal }) {
     "form.card.medium.stack",
     { onsubmit },
     h("h1", {}, fleet.cameras.length ? "Add a camera" : "Add your first camera"),
-    field("Stream URL", url, "It is in the camera's app or manual. The low-resolution stream is enough, and much lighter."),
+    field(
+      "Stream URL",
+      url,
+      "It is in the camera's app or manual. The low-resolution stream is enough, and much lighter.",
+    ),
     h("div", {}, button("Try it", tryUrl)),
     trial,
     field("Name", name, "Letters, digits, - and _, with no spaces."),

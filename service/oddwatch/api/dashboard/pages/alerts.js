@@ -35,7 +35,11 @@ export async function alertsPage({ signal }) {
   const any = (await get("/alerts/receivers", signal)).length > 0;
   const setUp = card(
     any ? "Adding a receiver" : "Get alerts where you already look",
-    h("p", {}, "Name the receivers in the config file, and restart the service. An alert waits on disk until each one has taken it."),
+    h(
+      "p",
+      {},
+      "Name the receivers in the config file, and restart the service. An alert waits on disk until each one has taken it.",
+    ),
     h("pre", { tabindex: 0 }, EXAMPLE),
   );
   if (!any) return [heading("Alerts"), h("div.medium", {}, setUp)];
@@ -45,7 +49,10 @@ export async function alertsPage({ signal }) {
   async function test() {
     fill(outcomes, loading("Sending…"));
     const results = await send("POST", "/alerts/test").finally(() => fill(outcomes));
-    fill(outcomes, results.map(({ name, fault }) => h(fault ? "p.problem" : "p", {}, `${name}: ${fault ?? "delivered"}`)));
+    fill(
+      outcomes,
+      results.map(({ name, fault }) => h(fault ? "p.problem" : "p", {}, `${name}: ${fault ?? "delivered"}`)),
+    );
   }
   const tester = session.admin && h("div", {}, button("Send a test alert", test, ".primary"));
   return [heading("Alerts"), h("div.medium.stack", {}, card("Receivers", list, tester, outcomes), setUp)];

@@ -10,7 +10,11 @@ import { modelCard } from "../parts/versions.js";
 import { zoneEditor } from "../parts/zones.js";
 
 const LATEST = 4;
-const MODES = [["live", "Live"], ["map", "What it learned"], ["zones", "Ignored zones"]];
+const MODES = [
+  ["live", "Live"],
+  ["map", "What it learned"],
+  ["zones", "Zones"],
+];
 
 export async function cameraPage({ id: name, signal }) {
   const among = (cameras) => cameras.find((each) => each.name === name);
@@ -60,7 +64,15 @@ export async function cameraPage({ id: name, signal }) {
   choose("live");
 
   const actions = h("div.row", {}, session.admin && accept, changeable && [pause, button("Remove", remove, ".quiet")]);
-  const stage = h("section.card.stage", { "aria-label": "Picture" }, modes.element, view.screen, view.note, legend, facts);
+  const stage = h(
+    "section.card.stage",
+    { "aria-label": "Picture" },
+    modes.element,
+    view.screen,
+    view.note,
+    legend,
+    facts,
+  );
   return [
     h("div.heading", {}, h("div.row", {}, h("h1", {}, name), view.badge), actions),
     h(

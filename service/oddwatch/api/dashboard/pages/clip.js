@@ -6,7 +6,8 @@ import { scoreClip } from "../parts/upload.js";
 import { count, position, reasonOf, sentence } from "../words.js";
 
 const POINTS = 800;
-const UNPLAYABLE = "This browser can't play this kind of file, but its results are complete. H.264 in MP4 plays everywhere.";
+const UNPLAYABLE =
+  "This browser can't play this kind of file, but its results are complete. H.264 in MP4 plays everywhere.";
 
 /** The last frame that starts at or before that time. */
 function frameAt(frames, timeS) {
@@ -75,8 +76,17 @@ function player(file, { frames, events, notes }, signal) {
   timeline.plot.append(playhead, seeker);
 
   const rows = events.map((event) => {
-    const top = h("span.row.spread", {}, h("strong", {}, reasonOf(event)), h("span.soft", {}, `${position(event.start_s)}–${position(event.end_s)}`));
-    return h("li", {}, button(h("span.words", {}, top, sentence(event.detail)), () => seek(event.start_s), ".event"));
+    const top = h(
+      "span.row.spread",
+      {},
+      h("strong", {}, reasonOf(event)),
+      h("span.soft", {}, `${position(event.start_s)}–${position(event.end_s)}`),
+    );
+    return h(
+      "li",
+      {},
+      button(h("span.words", {}, top, sentence(event.detail)), () => seek(event.start_s), ".event"),
+    );
   });
   const found = card(
     events.length ? count(events.length, "event") : "Nothing unusual",
@@ -87,7 +97,8 @@ function player(file, { frames, events, notes }, signal) {
 }
 
 export async function clipPage({ signal }) {
-  if (!session.admin) return [heading("Clip"), empty("This needs the admin token", "You signed in with the read-only one.")];
+  if (!session.admin)
+    return [heading("Clip"), empty("This needs the admin token", "You signed in with the read-only one.")];
   const models = (await get("/models", signal)).filter(({ version }) => version);
   const body = h("div");
   const another = button("Choose another clip", () => ask());
@@ -103,10 +114,28 @@ export async function clipPage({ signal }) {
     nextStep();
     another.hidden = true;
     const input = h("input", { type: "file", onchange: () => input.files.length && score(input.files[0]) });
-    const drop = h("label.drop", {}, h("strong", {}, "Drop a video here"), h("span.button", {}, "Choose a file"), input);
-    const options = [["", "Nothing: find what stands out within the clip"], ...models.map(({ name }) => [name, `The model “${name}”`])];
-    const chooser = models.length > 0 && field("Compare it with", select(options, model, (value) => (model = value)));
-    const hint = h("p.hint", {}, "The clip goes to your oddwatch service only, and is deleted there once it is scored.");
+    const drop = h(
+      "label.drop",
+      {},
+      h("strong", {}, "Drop a video here"),
+      h("span.button", {}, "Choose a file"),
+      input,
+    );
+    const options = [
+      ["", "Nothing: find what stands out within the clip"],
+      ...models.map(({ name }) => [name, `The model “${name}”`]),
+    ];
+    const chooser =
+      models.length > 0 &&
+      field(
+        "Compare it with",
+        select(options, model, (value) => (model = value)),
+      );
+    const hint = h(
+      "p.hint",
+      {},
+      "The clip goes to your oddwatch service only, and is deleted there once it is scored.",
+    );
     fill(body, h("div.card.medium.stack", {}, chooser, drop, h("p.problem", { role: "alert" }, problem), hint));
   }
 
@@ -119,7 +148,21 @@ export async function clipPage({ signal }) {
       else bar.removeAttribute("value");
     };
     another.hidden = true;
-    fill(body, h("div.card.medium.stack", {}, h("h2", {}, file.name), stage, bar, h("div", {}, button("Cancel", () => ask()))));
+    fill(
+      body,
+      h(
+        "div.card.medium.stack",
+        {},
+        h("h2", {}, file.name),
+        stage,
+        bar,
+        h(
+          "div",
+          {},
+          button("Cancel", () => ask()),
+        ),
+      ),
+    );
     try {
       fill(body, player(file, await scoreClip(file, model, onprogress, scoring), scoring));
       another.hidden = false;

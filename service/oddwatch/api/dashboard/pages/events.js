@@ -2,19 +2,18 @@ import { get, path, send, session, withQuery } from "../api.js";
 import { button, empty, field, fill, h, heading, select, toast } from "../dom.js";
 import { fleet } from "../fleet.js";
 import { EventList, snapshotOf, verdictBadge } from "../parts/event-list.js";
-import { duration, moment, REASONS, reasonOf, sentence } from "../words.js";
+import { duration, moment, NOTICES, REASONS, reasonOf, sentence } from "../words.js";
 
 const PAGE = 50;
 const DAY_MS = 86_400_000;
 const FILTERS = ["camera", "reason", "verdict", "days"];
-const NOTICES = [["offline", "Camera offline"], ["tamper", "View changed"], ["storage", "Storage is full"]];
 const CONSEQUENCES = {
   normal: "Marked normal. The same thing in the same place won't alert again.",
   real: "Marked real. It keeps alerting, and its clip is kept for good.",
 };
 
 function apiFilters({ camera, reason, verdict, days }) {
-  const notice = NOTICES.some(([kind]) => kind === reason);
+  const notice = Object.hasOwn(NOTICES, reason);
   const since = Number(days) > 0 ? new Date(Date.now() - days * DAY_MS).toISOString() : null;
   // A notice takes no verdict, so it would wait for one for ever.
   const kind = notice ? reason : verdict === "none" ? "anomaly" : null;
@@ -23,14 +22,27 @@ function apiFilters({ camera, reason, verdict, days }) {
 
 function filterBar(chosen, onchange) {
   const cameras = new Set([...fleet.cameras.map(({ name }) => name), chosen.camera].filter(Boolean));
-  const one = (key, label, options) => field(label, select(options, chosen[key], (value) => onchange(key, value)));
+  const one = (key, label, options) =>
+    field(
+      label,
+      select(options, chosen[key], (value) => onchange(key, value)),
+    );
   return h(
     "div.filters",
     {},
     one("camera", "Camera", [["", "All cameras"], ...[...cameras].map((name) => [name, name])]),
-    one("reason", "Reason", [["", "Any reason"], ...Object.entries(REASONS), ...NOTICES]),
-    one("verdict", "Verdict", [["", "Any verdict"], ["none", "To review"], ["real", "Real"], ["normal", "Normal"]]),
-    one("days", "When", [["", "Any time"], ["1", "Last 24 hours"], ["7", "Last 7 days"]]),
+    one("reason", "Reason", [["", "Any reason"], ...Object.entries({ ...REASONS, ...NOTICES })]),
+    one("verdict", "Verdict", [
+      ["", "Any verdict"],
+      ["none", "To review"],
+      ["real", "Real"],
+      ["normal", "Normal"],
+    ]),
+    one("days", "When", [
+      ["", "Any time"],
+      ["1", "Last 24 hours"],
+      ["7", "Last 7 days"],
+    ]),
   );
 }
 
@@ -39,7 +51,10 @@ function detailOf(first, { judge, remove, back }) {
   const [media, facts, outcome] = [h("div.screen"), h("div.stack.tight"), h("p.hint")];
   const verdictButton = (verdict, label, key) =>
     button([label, h("kbd", { "aria-hidden": "true" }, key)], () => judge(verdict), "", { "aria-keyshortcuts": key });
-  const verdicts = { normal: verdictButton("normal", "This is normal", "N"), real: verdictButton("real", "This is real", "R") };
+  const verdicts = {
+    normal: verdictButton("normal", "This is normal", "N"),
+    real: verdictButton("real", "This is real", "R"),
+  };
   const judged = session.admin && first.kind === "anomaly";
   const download = h("a.button.quiet", { download: `event-${first.id}.mp4` }, "Download");
   let shown;
@@ -55,7 +70,9 @@ function detailOf(first, { judge, remove, back }) {
       moment(event.started_at),
       event.ended_at && `lasted ${duration((new Date(event.ended_at) - new Date(event.started_at)) / 1000)}`,
       event.peak_score && `peak score ${event.peak_score.toFixed(2)} (0.50 alerts)`,
-      event.kind === "anomaly" && !event.clip_url && (event.ended_at ? "no clip so far" : "the clip follows when it ends"),
+      event.kind === "anomaly" &&
+        !event.clip_url &&
+        (event.ended_at ? "no clip so far" : "the clip follows when it ends"),
     ];
     const known = fleet.cameras.some(({ name }) => name === event.camera);
     const camera = known ? h("a", { href: path`#/cameras/${event.camera}` }, event.camera) : event.camera;
@@ -74,7 +91,15 @@ function detailOf(first, { judge, remove, back }) {
   update(first);
   const extras = h("div.row.end", {}, download, session.admin && button("Delete", remove, ".quiet"));
   const actions = h("div.row", {}, judged && Object.values(verdicts), extras);
-  const element = h("article.card.stack", {}, button("← All events", back, ".quiet.phone"), media, facts, actions, judged && outcome);
+  const element = h(
+    "article.card.stack",
+    {},
+    button("← All events", back, ".quiet.phone"),
+    media,
+    facts,
+    actions,
+    judged && outcome,
+  );
   return { element, update };
 }
 
@@ -91,7 +116,17 @@ export async function eventsPage({ id, query, signal }) {
   function open(event, record = "replaceState") {
     current = event;
     detail = event && detailOf(event, { judge, remove, back: () => open(null, "pushState") });
-    const keys = ["Move with ", h("kbd", {}, "J"), " and ", h("kbd", {}, "K"), ". Answer with ", h("kbd", {}, "N"), " for normal or ", h("kbd", {}, "R"), " for real."];
+    const keys = [
+      "Move with ",
+      h("kbd", {}, "J"),
+      " and ",
+      h("kbd", {}, "K"),
+      ". Answer with ",
+      h("kbd", {}, "N"),
+      " for normal or ",
+      h("kbd", {}, "R"),
+      " for real.",
+    ];
     fill(detailPane, detail?.element ?? empty("Choose an event", keys));
     inbox.classList.toggle("open", Boolean(event));
     if (record) history[record](null, "", linkTo(event));
@@ -140,7 +175,13 @@ export async function eventsPage({ id, query, signal }) {
     listing?.abort();
     listing = new AbortController();
     const filters = apiFilters(chosen);
-    list = new EventList({ filters, limit: PAGE, link: linkTo, onchange, signal: AbortSignal.any([signal, listing.signal]) });
+    list = new EventList({
+      filters,
+      limit: PAGE,
+      link: linkTo,
+      onchange,
+      signal: AbortSignal.any([signal, listing.signal]),
+    });
     exporter.href = withQuery("/events.csv", filters);
     const [title, text] = Object.values(chosen).some(Boolean)
       ? ["No events match", "Try fewer filters."]
@@ -154,12 +195,17 @@ export async function eventsPage({ id, query, signal }) {
     const row = click.target.closest("a.event");
     if (!row || click.ctrlKey || click.metaKey || click.shiftKey) return;
     click.preventDefault();
-    open(list.events.find(({ id }) => id === Number(row.dataset.id)), "pushState");
+    open(
+      list.events.find(({ id }) => id === Number(row.dataset.id)),
+      "pushState",
+    );
   };
   const keys = { j: () => step(1), k: () => step(-1), n: () => judge("normal"), r: () => judge("real") };
   const onKey = (press) => {
     const typing = press.target.matches("input, select") || press.ctrlKey || press.metaKey || press.altKey;
-    if (!typing) keys[press.key.toLowerCase()]?.();
+    const key = press.key.toLowerCase();
+    // A held key would give a verdict and undo it, over and over.
+    if (!typing && !(press.repeat && "nr".includes(key))) keys[key]?.();
   };
   const linked = id && get(path`/events/${id}`, signal).catch((error) => toast(sentence(error.message)));
   await startList();

@@ -16,7 +16,11 @@ function tileOf(name, view) {
 function summaryOf(cameras) {
   const alerting = cameras.filter((camera) => camera.alert).length;
   const troubled = cameras.filter((camera) => ["offline", "failed", "tampered"].includes(camera.state)).length;
-  const parts = [count(cameras.length, "camera"), alerting && `${alerting} alerting`, troubled && `${troubled} in trouble`];
+  const parts = [
+    count(cameras.length, "camera"),
+    alerting && `${alerting} alerting`,
+    troubled && `${troubled} in trouble`,
+  ];
   return parts.filter(Boolean).join(" · ");
 }
 
@@ -29,7 +33,7 @@ export async function livePage({ signal }) {
     return [heading("Live"), empty("No cameras yet", how, add(".primary"), session.admin && instead)];
   }
   const latest = await latestEvents({}, LATEST, signal);
-  const [grid, summary] = [h("div.grid"), h("span.soft")];
+  const [grid, summary] = [h("div.grid"), h("span.soft.summary")];
   const [views, tiles] = [new Map(), new Map()];
   watchFleet(signal, (cameras) => {
     for (const [name, view] of views) {
@@ -45,7 +49,10 @@ export async function livePage({ signal }) {
       }
       views.get(camera.name).update(camera);
     }
-    arrange(grid, cameras.map(({ name }) => tiles.get(name)));
+    arrange(
+      grid,
+      cameras.map(({ name }) => tiles.get(name)),
+    );
     grid.classList.toggle("many", cameras.length >= MANY);
     setText(summary, summaryOf(cameras));
   });

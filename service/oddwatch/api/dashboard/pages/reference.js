@@ -25,7 +25,13 @@ function table(title, rows) {
   const row = ({ name, schema, required, description = schema.description }) => {
     const usual = "default" in schema && `Default: ${JSON.stringify(schema.default)}`;
     const notes = [required && "Required", description, usual].filter(Boolean).join(". ");
-    return h("tr", {}, h("th", { scope: "row" }, h("code", {}, name)), h("td", {}, typeOf(schema)), h("td.soft", {}, prose(notes)));
+    return h(
+      "tr",
+      {},
+      h("th", { scope: "row" }, h("code", {}, name)),
+      h("td", {}, typeOf(schema)),
+      h("td.soft", {}, prose(notes)),
+    );
   };
   return rows.length > 0 && h("table", {}, h("caption", {}, title), h("tbody", {}, rows.map(row)));
 }
@@ -44,15 +50,31 @@ export async function referencePage({ signal }) {
     if (reference && seen.has(reference)) return [];
     const { properties = {}, required = [] } = reference ? components.schemas[nameOf(reference)] : schema;
     seen.add(reference);
-    const rows = Object.entries(properties).map(([name, schema]) => ({ name, schema, required: sent && required.includes(name) }));
+    const rows = Object.entries(properties).map(([name, schema]) => ({
+      name,
+      schema,
+      required: sent && required.includes(name),
+    }));
     return [table(`${title}: ${typeOf(schema)}`, rows), rows.map((row) => shape(row.name, row.schema, sent, seen))];
   }
 
   function operationEntry({ method, url, summary, description, parameters = [], requestBody, responses }) {
     const [status, reply] = Object.entries(responses)[0];
-    const bodies = (title, part, sent) => Object.values(part?.content ?? {}).map(({ schema }) => shape(title, schema, sent));
-    const details = [description && h("p", {}, prose(description)), table("Parameters", parameters), bodies("Body", requestBody, true)];
-    return entry(method.toUpperCase(), url, sentence(summary.toLowerCase()), details, h("p.soft", {}, `Success is status ${status}.`), bodies("Reply", reply));
+    const bodies = (title, part, sent) =>
+      Object.values(part?.content ?? {}).map(({ schema }) => shape(title, schema, sent));
+    const details = [
+      description && h("p", {}, prose(description)),
+      table("Parameters", parameters),
+      bodies("Body", requestBody, true),
+    ];
+    return entry(
+      method.toUpperCase(),
+      url,
+      sentence(summary.toLowerCase()),
+      details,
+      h("p.soft", {}, `Success is status ${status}.`),
+      bodies("Reply", reply),
+    );
   }
 
   const operations = Object.entries(paths).flatMap(([url, methods]) =>
@@ -65,13 +87,24 @@ export async function referencePage({ signal }) {
     h("pre", { tabindex: 0 }, `curl -H "Authorization: Bearer $TOKEN" ${location.origin}/cameras`),
   );
   return [
-    heading("API", h("span.soft", {}, `Version ${info.version}`), h("a.button", { href: "/openapi.json" }, "openapi.json")),
+    heading(
+      "API",
+      h("span.soft", {}, `Version ${info.version}`),
+      h("a.button", { href: "/openapi.json" }, "openapi.json"),
+    ),
     h(
       "div.stack",
       {},
       start,
       [...groups].map(([tag, members]) => card(sentence(tag), h("div", {}, members.map(operationEntry)))),
-      card("WebSockets", h("div", {}, SOCKETS.map(([url, text]) => entry("WS", url, "", h("p", {}, text))))),
+      card(
+        "WebSockets",
+        h(
+          "div",
+          {},
+          SOCKETS.map(([url, text]) => entry("WS", url, "", h("p", {}, text))),
+        ),
+      ),
     ),
   ];
 }

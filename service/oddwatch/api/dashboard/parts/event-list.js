@@ -80,7 +80,10 @@ export class EventList {
     this.more ||= unique.length > this.limit;
     this.events = unique.sort((a, b) => b.id - a.id).slice(0, this.limit);
     this.#rows = new Map(this.events.map((event) => [event.id, this.#row(event)]));
-    arrange(this.element, [...this.#rows.values()].map(({ item }) => item));
+    arrange(
+      this.element,
+      [...this.#rows.values()].map(({ item }) => item),
+    );
     this.onchange(change);
   }
 

@@ -5,7 +5,12 @@ import { button, choices, clamp, h, percent, pointIn } from "../dom.js";
 import { moment, reasonOf } from "../words.js";
 import { Timeline } from "./timeline.js";
 
-const SPANS = [[600, "10 min"], [3600, "Hour"], [86_400, "Day"], [604_800, "Week"]];
+const SPANS = [
+  [600, "10 min"],
+  [3600, "Hour"],
+  [86_400, "Day"],
+  [604_800, "Week"],
+];
 const [LEAST_SPAN_S, MOST_SPAN_S] = [30, 14 * 86_400];
 const POINTS = 600;
 const MOST_MARKS = 1000;
@@ -80,7 +85,8 @@ export function historyCard(name, signal) {
   };
   plot.onpointerup = (pointer) => {
     const [left, right] = dragged(pointer);
-    if (from !== null && right - left > LEAST_DRAG) look(endOf() - (1 - right) * view.spanS, (right - left) * view.spanS);
+    if (from !== null && right - left > LEAST_DRAG)
+      look(endOf() - (1 - right) * view.spanS, (right - left) * view.spanS);
   };
   plot.onlostpointercapture = () => ([from, selection.hidden] = [null, true]);
 

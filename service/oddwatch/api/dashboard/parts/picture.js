@@ -3,7 +3,7 @@
 // A browser opens six connections to a host, so a stream for each camera would stop at six cameras. Instead,
 // pictures on screen take turns on three, and the service encodes only those that are asked for.
 
-import { ApiError, path, request, sleep, subscribe } from "../api.js";
+import { path, request, sleep, subscribe } from "../api.js";
 import { fill, h, percent, setText } from "../dom.js";
 import { fleet } from "../fleet.js";
 import { reasonOf, stateOf } from "../words.js";
@@ -13,6 +13,7 @@ const CONNECTIONS = 3;
 const LEAST_GAP_MS = 100;
 const PICTURES_PER_S = 30; // For the whole page: it bounds what one viewer costs the service.
 const RETRY_MS = 2000;
+const PATIENCE_MS = 15_000;
 const WITH_PICTURE = new Set(["watching", "overloaded", "tampered", "failed"]);
 
 const onScreen = new Set();
@@ -38,7 +39,12 @@ export async function paint(canvas, reply) {
 export function drawBoxes(layer, regions, [width, height]) {
   const boxes = regions.map((region) => {
     const [left, top, right, bottom] = region.box.map((edge, i) => edge / (i % 2 ? height : width));
-    const style = { left: percent(left), top: percent(top), width: percent(right - left), height: percent(bottom - top) };
+    const style = {
+      left: percent(left),
+      top: percent(top),
+      width: percent(right - left),
+      height: percent(bottom - top),
+    };
     const look = `${region.score < ALERT_SCORE ? ".near" : ""}${left > 0.6 ? ".right" : ""}${top < 0.12 ? ".high" : ""}`;
     return h(`div.box${look}`, { style }, region.score >= ALERT_SCORE && h("span", {}, reasonOf(region)));
   });
@@ -48,7 +54,11 @@ export function drawBoxes(layer, regions, [width, height]) {
 /** Feeds views, held in a Map by camera name, from one socket. */
 export function feedScores(views, signal, camera) {
   const url = camera ? path`/ws/scores?camera=${camera}` : "/ws/scores";
-  subscribe(() => url, (result) => views.get(result.camera)?.hear(result), signal);
+  subscribe(
+    () => url,
+    (result) => views.get(result.camera)?.hear(result),
+    signal,
+  );
 }
 
 export class LiveView {
@@ -82,20 +92,22 @@ export class LiveView {
   }
 
   update(camera) {
-    this.#camera = camera;
-    const { label, tone, note } = stateOf(camera);
+    const seeing = WITH_PICTURE.has(camera.state);
+    if (!seeing || camera.state === "failed") this.#result = null;
+    // The socket tells of an alert seconds before the list of cameras does.
+    this.#camera = { ...camera, alert: (this.#result ?? camera).alert };
+    const { label, tone, note } = stateOf(this.#camera);
     setText(this.badge, label);
     this.badge.dataset.tone = this.screen.dataset.tone = tone;
-    const seeing = WITH_PICTURE.has(camera.state);
     setText(this.note, seeing ? note : "");
     setText(this.#cover, seeing ? "" : note || label);
     if (camera.size) this.screen.style.setProperty("--shape", camera.size[0] / camera.size[1]);
-    if (!seeing || camera.state === "failed") this.#result = null;
     if (!seeing) this.#showResult(null);
   }
 
   hear(result) {
     this.#result = result;
+    if (result.alert !== this.#camera.alert) this.update(this.#camera);
   }
 
   close() {
@@ -112,12 +124,8 @@ export class LiveView {
   async #keepPainting() {
     while (!this.#closed) {
       const gap = sleep(Math.max(LEAST_GAP_MS, (1000 * onScreen.size) / PICTURES_PER_S));
-      try {
-        if (this.#watched()) await inTurn(() => this.#watched() && this.#paint());
-      } catch (error) {
-        if (!(error instanceof ApiError || error instanceof TypeError)) reportError(error);
-        await sleep(RETRY_MS);
-      }
+      // The camera's state, or the banner, says why a picture fails.
+      if (this.#watched()) await inTurn(() => this.#watched() && this.#paint()).catch(() => sleep(RETRY_MS));
       await gap;
     }
   }
@@ -126,7 +134,8 @@ export class LiveView {
     // Taken now, as the picture is, so that boxes do not run ahead of it.
     const [result, { name }] = [this.#result, this.#camera];
     const width = Math.max(160, Math.min(1920, Math.round(this.frame.clientWidth * devicePixelRatio)));
-    await paint(this.#canvas, await request("GET", path`/cameras/${name}/picture.jpg?width=${width}`));
+    const url = path`/cameras/${name}/picture.jpg?width=${width}`;
+    await paint(this.#canvas, await request("GET", url, { signal: AbortSignal.timeout(PATIENCE_MS) }));
     this.#canvas.dataset.painted = "";
     this.#showResult(result);
   }

@@ -13,13 +13,17 @@ export function sensitivityCard(camera, save, signal) {
   const range = { type: "range", min: -1, max: 1, step: 0.1, value: saved };
   const slider = h("input", { ...range, "aria-label": "Sensitivity", oninput: show });
   const [bars, outcome] = [h("div.bars", { "aria-hidden": "true" }), h("p.outcome")];
-  const apply = button("Apply", async () => {
-    const sensitivity = slider.valueAsNumber;
-    await save({ sensitivity });
-    saved = sensitivity;
-    show();
-    toast("The new sensitivity is in use.");
-  }, ".primary");
+  const apply = button(
+    "Apply",
+    async () => {
+      const sensitivity = slider.valueAsNumber;
+      await save({ sensitivity });
+      saved = sensitivity;
+      show();
+      toast("The new sensitivity is in use.");
+    },
+    ".primary",
+  );
 
   function show() {
     apply.disabled = slider.valueAsNumber === saved;
@@ -27,10 +31,13 @@ export function sensitivityCard(camera, save, signal) {
     const { estimates, watched_s } = whatIf;
     const chosen = estimates.find(({ sensitivity }) => Math.abs(sensitivity - slider.valueAsNumber) < 0.05);
     const most = Math.max(1, ...estimates.map(({ alerts }) => alerts));
-    const bar = (each) => h(each === chosen ? "div.chosen" : "div", { style: { height: percent(Math.sqrt(each.alerts / most)) } });
+    const bar = (each) =>
+      h(each === chosen ? "div.chosen" : "div", { style: { height: percent(Math.sqrt(each.alerts / most)) } });
     fill(bars, estimates.map(bar));
     const span = watched_s > WHOLE_DAY_S ? "The last day" : `The ${duration(watched_s)} watched in the last day`;
-    const text = watched_s ? `${span} would have had about ${count(chosen.alerts, "alert")}.` : "No scores yet to try this on.";
+    const text = watched_s
+      ? `${span} would have had about ${count(chosen.alerts, "alert")}.`
+      : "No scores yet to try this on.";
     setText(outcome, text);
     slider.ariaValueText = `${slider.value}. ${text}`;
   }

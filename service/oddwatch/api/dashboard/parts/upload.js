@@ -22,12 +22,14 @@ export function scoreClip(file, model, onprogress, signal) {
         if ("frame" in value) frames.push(value);
         else summary = { ...summary, ...value };
       }
-      if (frames.length) onprogress("Looking at the clip", summary.expected_frames && frames.length / summary.expected_frames);
+      if (frames.length)
+        onprogress("Looking at the clip", summary.expected_frames && frames.length / summary.expected_frames);
     };
     request.onload = () => {
       request.onprogress();
       if (summary.events) return resolve({ frames, ...summary });
-      const refusal = request.getResponseHeader("Content-Type") === "application/json" && JSON.parse(request.responseText);
+      const refusal =
+        request.getResponseHeader("Content-Type") === "application/json" && JSON.parse(request.responseText);
       reject(new ApiError(request.status, refusal.detail ?? summary.detail));
     };
     request.onerror = () => reject(new ApiError(0));

@@ -7,7 +7,12 @@ const KEY_STEP = 0.025;
 const MOVES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const apart = ([x0, y0], [x1, y1]) => Math.hypot(x1 - x0, y1 - y0) > DRAG;
-const rectangle = ([x0, y0], [x1, y1]) => [[x0, y0], [x1, y0], [x1, y1], [x0, y1]];
+const rectangle = ([x0, y0], [x1, y1]) => [
+  [x0, y0],
+  [x1, y0],
+  [x1, y1],
+  [x0, y1],
+];
 const placed = ([x, y]) => ({ style: { left: percent(x), top: percent(y) } });
 
 /** `save(changes)` stores camera settings, and is null where they can't be changed. */
@@ -15,7 +20,12 @@ export function zoneEditor(save) {
   const shapes = svg("svg", { class: "layer", viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" });
   const pins = h("div.layer", { "aria-hidden": "true" });
   const keys = "Zone drawing. Arrow keys move, Space adds a corner, Enter finishes, Escape cancels.";
-  const layer = h("div.layer.zones", save ? { tabindex: 0, role: "application", "aria-label": keys } : {}, shapes, pins);
+  const layer = h(
+    "div.layer.zones",
+    save ? { tabindex: 0, role: "application", "aria-label": keys } : {},
+    shapes,
+    pins,
+  );
   const finisher = button("Finish zone", finish, ".primary");
   const removers = h("div.row");
   const blank = h("input", { type: "checkbox", disabled: !save, onchange: () => save({ blank_zones: blank.checked }) });
@@ -24,9 +34,17 @@ export function zoneEditor(save) {
   function draw() {
     const dragging = pressed && !draft.length && apart(pressed, cursor);
     const sketch = dragging ? rectangle(pressed, cursor) : draft.length ? [...draft, cursor] : [];
-    fill(shapes, [...zones, sketch].map((corners) => svg("polygon", { points: corners.join(" ") })));
+    fill(
+      shapes,
+      [...zones, sketch].map((corners) => svg("polygon", { points: corners.join(" ") })),
+    );
     const numbers = zones.map((corners, index) => h("span.pin.numbered", placed(corners[0]), index + 1));
-    fill(pins, numbers, draft.map((corner) => h("span.pin", placed(corner))), h("span.pin.cursor", placed(cursor)));
+    fill(
+      pins,
+      numbers,
+      draft.map((corner) => h("span.pin", placed(corner))),
+      h("span.pin.cursor", placed(cursor)),
+    );
     finisher.disabled = draft.length < 3;
   }
 
@@ -90,7 +108,7 @@ export function zoneEditor(save) {
     {},
     h("p", {}, "Nothing alerts inside a zone, such as a road or a waving tree.", save && how),
     save && h("div.row", {}, finisher, removers),
-    h("label.row", {}, blank, "Also black them out in pictures and clips"),
+    h("label.check", {}, blank, "Also black them out in pictures and clips"),
   );
   return { layer, legend, update };
 }
