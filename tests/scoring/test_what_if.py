@@ -31,6 +31,5 @@ def test_the_estimate_is_near_what_the_scorer_then_does(plaza_bundle):
                 peaks[int(frame.time_s)] = max(peaks[int(frame.time_s)], result.score)
     happened = np.array(list(events[0].values()))
     estimated = {by: still_alerting(happened, by) + len(near_misses(seconds, peaks, by)) for by in scorers}
-    print(estimated, {by: len(events[by]) for by in scorers})
     assert estimated[0] == len(happened) > 3
     assert estimated == pytest.approx({by: len(events[by]) for by in scorers}, rel=0.5)

@@ -22,10 +22,11 @@ browser, rtsp_server = browsers.browser, servers.rtsp_server
 @pytest.fixture(scope="module")
 def still(tmp_path_factory):
     """A camera that costs next to nothing."""
-    path, size = tmp_path_factory.mktemp("video") / "still.mp4", Size(128, 72)
-    picture = np.random.default_rng(0).integers(0, 255, (size.height, size.width, 3), np.uint8)
-    with VideoWriter(path, size, 5) as writer:
-        for _ in range(8):
+    path, size = tmp_path_factory.mktemp("video") / "still.mp4", Size(64, 36)
+    picture = np.full((size.height, size.width, 3), 60, np.uint8)
+    picture[10:25, 20:40] = 200
+    with VideoWriter(path, size, 2) as writer:
+        for _ in range(120):
             writer.write(picture)
     return path
 
@@ -145,9 +146,8 @@ def test_32_cameras_all_get_pictures_but_only_while_they_are_on_screen(browser, 
         expect(tiles).to_have_count(32)
         wait_until(lambda: page.title() and asked.count(names[0]) >= 3, "the first camera's pictures")
         assert names[-1] not in asked
-        for tile in tiles.all():
-            tile.scroll_into_view_if_needed()
-            expect(tile.locator("canvas[data-painted]")).to_be_attached()
+        page.set_viewport_size({"width": 1920, "height": 2000})
+        expect(page.locator("canvas[data-painted]")).to_have_count(32)
 
         tiles.last.click()
         expect(page.get_by_role("heading", name=names[-1], level=1)).to_be_visible()
