@@ -28,6 +28,8 @@ from oddwatch.errors import SettingsError
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
+MAX_UPLOAD_FPS = 120
+"""With the limit on duration, this bounds the frames of a clip whose clock is wrong."""
 
 
 def _nearest(word: str, words: Sequence[str]) -> str:
@@ -120,6 +122,7 @@ class CameraSettings(Section):
     url: CameraUrl = Field(repr=False)
     model: ModelName | None = None
     paused: bool = False
+    learn: bool = True
     sensitivity: float = Field(default=0.0, ge=-1, le=1)
     ignored_zones: tuple[Zone, ...] = Field(default=(), max_length=32)
     blank_zones: bool = False
@@ -144,6 +147,25 @@ class Uploads(Section):
     max_pixels: int = Field(default=4096 * 2304, gt=0)
     max_duration_s: float = Field(default=3600, gt=0)
     queue: int = Field(default=4, gt=0)
+
+    @property
+    def limits(self) -> tuple[int, float, int]:
+        """Of one clip: the pixels of a picture, the seconds and the frames."""
+        return self.max_pixels, self.max_duration_s, round(self.max_duration_s * MAX_UPLOAD_FPS)
+
+
+class Learning(Section):
+    enabled: bool = True
+    preset: Literal["default", "lite"] | None = None
+    first_s: float = Field(default=300, ge=30)
+    sample_s: float = Field(default=1800, le=14_400)
+    gigabytes: float = Field(default=1, ge=0.001)
+
+    @model_validator(mode="after")
+    def _sample_has_room(self) -> "Learning":
+        if self.sample_s < 3 * self.first_s:
+            raise ValueError("sample_s must be at least three times first_s, to hold a day and a night")
+        return self
 
 
 class Live(Section):
@@ -243,6 +265,7 @@ class Settings(BaseSettings, Section):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     cameras: dict[CameraName, Annotated[CameraSettings, BeforeValidator(_spell_out)]] = {}
     alerts: Alerts = Alerts()
+    learning: Learning = Learning()
     live: Live = Live()
     retention: Retention = Retention()
     uploads: Uploads = Uploads()

@@ -20,6 +20,8 @@ ADMIN, READER = "admin-token-for-tests", "read-token-for-tests"
 ODDWATCH = [sys.executable, "-c", "from oddwatch.cli.app import main; main()"]
 PATIENT = {"max_lag_s": 60}
 """For tests that are not about overload: on a loaded machine, frames wait and none is dropped."""
+NOT_LEARNING = {"enabled": False, "preset": "lite"}
+"""For tests that are not about learning, so that nothing trains behind their back."""
 
 
 def bearer(token):
@@ -89,16 +91,17 @@ def stock(folder, **bundles):
 
 
 @contextmanager
-def serving(folder, **settings):
+def serving(folder, clock=time.time, ingest=None, **settings):
     """A `Client` of a service in this process. Its `service` is the service itself."""
     from oddwatch.api.server import Server, address, listen
+    from oddwatch.live.ingest import Ingest
     from oddwatch.live.service import Service
     from oddwatch.settings import Settings
 
-    defaults = {"token": ADMIN, "read_token": READER, "live": PATIENT}
+    defaults = {"token": ADMIN, "read_token": READER, "live": PATIENT, "learning": NOT_LEARNING}
     settings = Settings(data=folder / "data", models=folder / "models", **defaults | settings)
     with ExitStack() as stack:
-        service = stack.enter_context(Service(settings))
+        service = stack.enter_context(Service(settings, clock, ingest or Ingest))
         listener = stack.enter_context(listen("127.0.0.1", 0))
         server = Server(service)
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
@@ -116,7 +119,11 @@ class ServiceProcess:
 
     def __init__(self, folder, *flags, **variables):
         places = ["--data", folder / "data", "--models", folder / "models", "--port", "0"]
-        variables = {"TOKEN": ADMIN, "LIVE": json.dumps(PATIENT)} | variables
+        variables = {
+            "TOKEN": ADMIN,
+            "LIVE": json.dumps(PATIENT),
+            "LEARNING": json.dumps(NOT_LEARNING),
+        } | variables
         environment = os.environ | {f"ODDWATCH_{name}": value for name, value in variables.items()}
         command = [*ODDWATCH, "serve", *places, *flags]
         self.process = subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)

@@ -17,26 +17,44 @@ from oddwatch.api.routes import (
     cameras,
     events,
     insights,
+    jobs,
     models,
     operations,
     probe,
     score,
     session,
     sockets,
+    versions,
 )
 from oddwatch.api.uploads import UploadQueue
 from oddwatch.errors import LimitError, OddwatchError
 from oddwatch.live.fleet import CameraConflictError, UnknownCameraError
+from oddwatch.live.learning.learner import LearningConflictError
 from oddwatch.live.service import Service
 from oddwatch.live.shelf import UnknownModelError
 from oddwatch.settings import explain
 from oddwatch.store.database import StorageError
 
-RESOURCES = cameras, insights, probe, events, alerts, models, score, sockets, session, operations, pages
+RESOURCES = (
+    cameras,
+    insights,
+    versions,
+    probe,
+    events,
+    alerts,
+    models,
+    jobs,
+    score,
+    sockets,
+    session,
+    operations,
+    pages,
+)
 STATUSES: dict[type[Exception], int] = {
     UnknownCameraError: 404,
     UnknownModelError: 404,
     CameraConflictError: 409,
+    LearningConflictError: 409,
     LimitError: 413,
     StorageError: 503,
 }

@@ -16,7 +16,7 @@ from oddwatch.settings import Settings
 
 OPEN = {("GET", "/healthz"), ("GET", "/readyz"), ("POST", "/session"), ("DELETE", "/session")}
 READ_ONLY_MAY = {("POST", "/tickets")}
-UPLOADS = {"/score"}
+UPLOADS = {"/score", "/jobs"}
 MAX_JSON_BYTES = 1_000_000
 
 

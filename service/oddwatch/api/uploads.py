@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Annotated, BinaryIO
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException, Query, Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.concurrency import run_in_threadpool
@@ -18,6 +18,11 @@ FIELD = b"file"
 IDLE_S = 30.0
 """A client that sends nothing for this long gives up its place in the queue."""
 MAX_NAME = 100
+
+_BINARY = {"type": "string", "format": "binary"}
+_FORM = {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
+CLIP_BODY = {"multipart/form-data": {"schema": _FORM}, "application/octet-stream": {"schema": _BINARY}}
+Fps = Annotated[float | None, Query(ge=0.01, le=1000, description="For a clip that states none")]
 
 
 @dataclass(slots=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from oddwatch.live.batching import Batcher
 from oddwatch.live.clips import ClipPress
+from oddwatch.live.ingest import Ingest
 from oddwatch.live.messages import Outlet
 from oddwatch.live.overload import Governor
 from oddwatch.live.worker import CameraWorker, Orders, Workshop
@@ -15,9 +16,9 @@ DISMISS_S = 30.0
 
 
 class Crew:
-    def __init__(self, limits: Live, outlet: Outlet, scratch: Path) -> None:
+    def __init__(self, limits: Live, outlet: Outlet, scratch: Path, ingest: type[Ingest] = Ingest) -> None:
         self._shop = Workshop(
-            limits, outlet, Batcher(), Governor(limits.max_lag_s), ClipPress(outlet, scratch)
+            limits, outlet, Batcher(), Governor(limits.max_lag_s), ClipPress(outlet, scratch), ingest
         )
         self._workers: dict[str, CameraWorker] = {}
 

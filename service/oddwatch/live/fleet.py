@@ -1,11 +1,12 @@
 """Which cameras there are, and what each is to do."""
 
+import logging
 import threading
 import time
 from dataclasses import dataclass
 
 from oddwatch.errors import ModelError, OddwatchError
-from oddwatch.jobs.model import untrained
+from oddwatch.jobs.model import load, untrained
 from oddwatch.live.crew import Crew
 from oddwatch.live.messages import CameraStatus
 from oddwatch.live.shelf import ModelShelf
@@ -13,6 +14,9 @@ from oddwatch.live.worker import ModelChoice, Orders
 from oddwatch.settings import CameraSettings
 from oddwatch.store.cameras import CameraStore
 from oddwatch.store.events import EventStore
+from oddwatch.store.versions import VersionStore
+
+log = logging.getLogger(__name__)
 
 STUCK_S = 60.0
 """A worker reports each second, whatever its camera does."""
@@ -36,6 +40,8 @@ class Camera:
     status: CameraStatus
     heard_s: float | None = None
     choice: ModelChoice | None = None
+    sample_every_s: float | None = None
+    watch_scene: bool = False
 
 
 class Fleet:
@@ -47,9 +53,11 @@ class Fleet:
         store: CameraStore,
         events: EventStore,
         shelf: ModelShelf,
+        versions: VersionStore,
         crew: Crew,
     ) -> None:
         self._store, self._events, self._shelf, self._crew = store, events, shelf, crew
+        self._versions = versions
         self._cameras = {
             name: Camera(name, settings, name in configured, CameraStatus(name, "connecting"))
             for name, settings in (store.all() | configured).items()
@@ -104,12 +112,28 @@ class Fleet:
                 camera.status = CameraStatus(name, "paused")
             elif camera:
                 camera.choice = self._choice(camera)
-                orders = Orders(camera.settings, camera.choice, self._events.verdicts(name))
+                verdicts = self._events.verdicts(name)
+                orders = Orders(
+                    camera.settings, camera.choice, verdicts, camera.sample_every_s, camera.watch_scene
+                )
                 self._crew.assign(name, orders, self._store.held_view(name))
 
-    def accept_view(self, name: str) -> None:
-        self._store.hold_view(self.camera(name).name, None)
+    def pace(self, name: str, sample_every_s: float | None, *, watch_scene: bool) -> None:
+        camera = self._cameras.get(name)
+        if camera and (camera.sample_every_s, camera.watch_scene) != (sample_every_s, watch_scene):
+            camera.sample_every_s, camera.watch_scene = sample_every_s, watch_scene
+            self.instruct(name)
+
+    def own_model(self, camera: Camera) -> str | None:
+        """The name of the user's bundle that it uses or waits for, which wins over any that it learned."""
+        return camera.settings.model or (camera.name if self._shelf.has(camera.name) else None)
+
+    def accept_view(self, name: str) -> bool:
+        """Whether the view was another than the usual one."""
+        differed = self.camera(name).status.state == "tampered" or self._store.held_view(name) is not None
+        self._store.hold_view(name, None)
         self._crew.accept_view(name)
+        return differed
 
     def hear(self, status: CameraStatus) -> None:
         if camera := self._cameras.get(status.camera):
@@ -130,12 +154,25 @@ class Fleet:
 
     def _choice(self, camera: Camera) -> ModelChoice:
         named, before = camera.settings.model, camera.choice
-        without_model = before if before and before.model and not before.name else None
+        without_model = before if before and before.model and (before.learned or not before.name) else None
+        if self.own_model(camera) is None:
+            return self._learned_choice(camera.name, without_model)
         try:
-            if named is None and not self._shelf.has(camera.name):
-                return without_model or ModelChoice(untrained())
             model, entry = self._shelf.loaded(named or camera.name)
             return ModelChoice(model, entry.name, entry.version)
         except ModelError as error:
             # A first bundle that is still being copied in must not stop a camera that scores without one.
             return without_model if without_model and named is None else ModelChoice(problem=str(error))
+
+    def _learned_choice(self, camera: str, before: ModelChoice | None) -> ModelChoice:
+        if version := self._versions.in_use(camera):
+            if before and before.version == version.key[:12]:
+                return before
+            try:
+                model = load(self._versions.path(version), device=self._shelf.device)
+                return ModelChoice(model, f"{camera}@{version.number}", version.key[:12], learned=True)
+            except ModelError as error:
+                if self._versions.course(camera).pinned:
+                    return ModelChoice(problem=f"its pinned version can't be used: {error}")
+                log.warning('camera "%s" learns anew: %s', camera, error, extra={"camera": camera})
+        return before if before and not before.learned else ModelChoice(untrained())

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from oddwatch.store.events import EventReport
+from oddwatch.store.samples import SampleClip
 
 CameraState = Literal["connecting", "watching", "overloaded", "tampered", "offline", "failed", "paused"]
 
@@ -32,6 +33,12 @@ class ClipMade:
 
 
 @dataclass(frozen=True, slots=True)
+class SampleMade:
+    clip: SampleClip
+    content: bytes
+
+
+@dataclass(frozen=True, slots=True)
 class ViewHeld:
     """The view that a tampered camera should return to, or None once it has or the new one is accepted."""
 
@@ -50,6 +57,7 @@ class CameraStatus:
     model_version: str | None = None
     size: tuple[int, int] | None = None
     alert: bool = False
+    scene_changed: bool = False
     fps: float = 0.0
     lag_s: float = 0.0
     frames_scored: int = 0
@@ -59,6 +67,6 @@ class CameraStatus:
     stage_s: Mapping[str, float] = field(default_factory=dict)
 
 
-Message = Scored | EventChanged | ClipMade | ViewHeld | CameraStatus
+Message = Scored | EventChanged | ClipMade | SampleMade | ViewHeld | CameraStatus
 Outlet = Callable[[Message], None]
 """Called from any thread, and never blocks."""

@@ -36,15 +36,15 @@ class PacketRing:
                 self._size_bytes += packet.size
                 self._trim()
 
-    def begin(self, key: str, start_s: float) -> None:
+    def begin(self, key: str, start_s: float, margin_s: float = MARGIN_S) -> None:
         with self._lock:
-            self._takes[key] = start_s - MARGIN_S, start_s - MARGIN_S + MAX_CLIP_S
+            self._takes[key] = start_s - margin_s, start_s - margin_s + MAX_CLIP_S
 
-    def end(self, key: str, end_s: float) -> None:
+    def end(self, key: str, end_s: float, margin_s: float = MARGIN_S) -> None:
         with self._lock:
             if key in self._takes:
                 first_s, last_s = self._takes[key]
-                self._takes[key] = first_s, min(last_s, end_s + MARGIN_S)
+                self._takes[key] = first_s, min(last_s, end_s + margin_s)
 
     def cut(self, *, everything: bool = False) -> dict[str, list[Packet]]:
         """The packets of each take that is complete, or that can grow no more."""

@@ -3,14 +3,17 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Self
 
 from oddwatch.live.crew import Crew
 from oddwatch.live.feed import ScoreFeed
 from oddwatch.live.fleet import Fleet
+from oddwatch.live.ingest import Ingest
 from oddwatch.live.journal import Journal
-from oddwatch.live.messages import CameraStatus, Message, Scored
+from oddwatch.live.learning.learner import Learner
+from oddwatch.live.messages import CameraStatus, Message, SampleMade, Scored
 from oddwatch.live.metrics import Metrics
 from oddwatch.live.notifiers.post import Post
 from oddwatch.live.retention import Sweeper
@@ -21,9 +24,12 @@ from oddwatch.store.database import Database
 from oddwatch.store.events import EventStore
 from oddwatch.store.folder import DataFolder
 from oddwatch.store.history import ScoreHistory
+from oddwatch.store.jobs import JobStore
 from oddwatch.store.media import MediaFolder
 from oddwatch.store.outbox import Outbox
+from oddwatch.store.samples import SampleStore
 from oddwatch.store.sensitivities import SensitivityLog
+from oddwatch.store.versions import VersionStore
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +41,10 @@ POST_CLOSE_S = 0.5
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self, settings: Settings, clock: Callable[[], float] = time.time, ingest: type[Ingest] = Ingest
+    ) -> None:
+        """`ingest` reads the cameras, and stamps their frames by the same `clock`."""
         self.settings = settings
         self.feed = ScoreFeed()
         self.started, self._closing = threading.Event(), threading.Event()
@@ -46,17 +55,23 @@ class Service:
             database = Database(self.folder.database)
             stack.callback(database.close)
             media, cameras = MediaFolder(self.folder.media), CameraStore(database)
-            self.events, self.history = EventStore(database, media), ScoreHistory(database)
+            self.events, self.history = EventStore(database, media, clock), ScoreHistory(database)
             self.events.recover()
             self.sensitivities = SensitivityLog(database)
             self.post = Post(settings.alerts, Outbox(database), self.events, self._statuses)
             stack.callback(self.post.close, POST_CLOSE_S)
             sweeper = Sweeper(settings.retention, self.events, self.history, media)
-            self._journal = Journal(self.events, self.history, cameras, sweeper)
+            self._journal = Journal(self.events, self.history, cameras, sweeper, clock)
             stack.callback(self._journal.close, JOURNAL_CLOSE_S)
-            self.crew = Crew(settings.live, self._receive, self.folder.scratch)
+            self.crew = Crew(settings.live, self._receive, self.folder.scratch, ingest)
             stack.callback(self.crew.close, CREW_CLOSE_S)
-            self.fleet = Fleet(settings.cameras, cameras, self.events, self.shelf, self.crew)
+            versions = VersionStore(database, self.folder.versions)
+            self.fleet = Fleet(settings.cameras, cameras, self.events, self.shelf, versions, self.crew)
+            samples, jobs = SampleStore(database, self.folder.samples), JobStore(database, self.folder.jobs)
+            self.learner = Learner(
+                settings, self.fleet, self.events, samples, versions, jobs, self.crew.is_pressed, clock
+            )
+            stack.callback(self.learner.close)
             self.metrics = Metrics(self._statuses, self._journal)
             self._resources = stack.pop_all()
         self._scanner = threading.Thread(target=self._keep_orders_current, name="models", daemon=True)
@@ -65,6 +80,7 @@ class Service:
         """Returns at once. `started` is set when every camera has its worker."""
         self._scanner.start()
         self.post.thread.start()
+        self.learner.thread.start()
 
     def __enter__(self) -> Self:
         return self
@@ -75,7 +91,7 @@ class Service:
 
     def faults(self) -> list[str]:
         """What is broken and only a restart can mend."""
-        threads = self._scanner, self._journal.thread, self.post.thread
+        threads = self._scanner, self._journal.thread, self.post.thread, self.learner.thread
         faults = [f'the thread "{thread.name}" has died' for thread in threads if not thread.is_alive()]
         if stuck := self.fleet.stuck():
             faults.append(f"scoring is stuck on {stuck} of the cameras")
@@ -96,6 +112,8 @@ class Service:
             self.metrics.lag_s.observe(message.lag_s)
         elif isinstance(message, CameraStatus):
             self.fleet.hear(message)
+        elif isinstance(message, SampleMade):
+            self.learner.offer(message)
         else:
             self._journal.write(message)
 

@@ -48,7 +48,8 @@ class ModelShelf:
             raise SettingsError(f"the model store {folder} can't be made: {error.strerror}") from None
         self.generation = 0
         """Grows with every change."""
-        self._folder, self._device, self._clock = folder, device, clock
+        self.device = device
+        self._folder, self._clock = folder, clock
         self._entries: dict[str, Entry] = {}
         self._seen_s: dict[str, float] = {}
         self._loading = threading.RLock()
@@ -114,7 +115,7 @@ class ModelShelf:
                 version = hashlib.file_digest(file, "sha256").hexdigest()[:12]
             if version == entry.version and entry.model:
                 return replace(entry, refused=None)
-            model = load(path, device=self._device) if to_run else None
+            model = load(path, device=self.device) if to_run else None
             summary = (model.bundle if model else bundles.read(path)).summary()
         except Exception as error:  # Whatever a file does to its reader, the others go on being served.
             reason = f"{path}: {error.strerror}" if isinstance(error, OSError) else str(error)

@@ -7,16 +7,19 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oddwatch.jobs.model import Model
 from oddwatch.live.batching import Batcher
 from oddwatch.live.clips import ClipPress
 from oddwatch.live.incidents import Incidents, Sighting
 from oddwatch.live.ingest import Arrival, Ingest
+from oddwatch.live.learning.gathering import Gatherer
+from oddwatch.live.learning.scene import SceneWatch
 from oddwatch.live.messages import CameraState, CameraStatus, Outlet, Scored, ViewHeld
 from oddwatch.live.overload import Governor
 from oddwatch.live.stills import still
+from oddwatch.scoring.bundle import Bundle
 from oddwatch.scoring.rules import Rules, Verdict
 from oddwatch.scoring.scorer import Scorer
 from oddwatch.scoring.tamper import DETAILS, HOLD_S, TamperWatch
@@ -42,6 +45,7 @@ class ModelChoice:
     name: str | None = None
     version: str | None = None
     problem: str | None = None
+    learned: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +53,9 @@ class Orders:
     camera: CameraSettings
     choice: ModelChoice
     verdicts: tuple[Verdict, ...] = ()
+    sample_every_s: float | None = None
+    """None for a camera that does not learn."""
+    watch_scene: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +67,7 @@ class Workshop:
     batcher: Batcher
     governor: Governor
     press: ClipPress
+    ingest: type[Ingest]
 
 
 class CameraWorker:
@@ -69,12 +77,14 @@ class CameraWorker:
         self.orders = orders
         self._name = name
         self._shop = shop
-        self._ingest = Ingest(name, orders.camera.url, shop.limits.max_lag_s)
+        self._ingest = shop.ingest(name, orders.camera.url, shop.limits.max_lag_s)
         self._incidents = Incidents(name, self._ingest.ring, shop.outlet)
         self._watch = TamperWatch(held_view)
+        self._scene, self._gatherer = SceneWatch(), Gatherer(name, self._ingest.ring)
         self._holds_view = held_view is not None
         self._following = Orders(orders.camera, ModelChoice())
         self._scorer: Scorer | None = None
+        self._scores_with: Bundle | None = None
         self._last: Arrival | None = None
         self._began_s = time.monotonic()
         self._frames = 0
@@ -117,8 +127,8 @@ class CameraWorker:
             self._order_clips(everything=arrival is None and self._silent_s() > SILENCE_S)
             self._report()
         self._end_events()
-        self._incidents.end_notice("offline", time.time())
-        self._incidents.end_notice("tamper", time.time())
+        for kind in "offline", "tamper", "scene":
+            self._incidents.end_notice(kind, time.time())
         self._order_clips(everything=True)
 
     def _follow(self, orders: Orders) -> None:
@@ -126,12 +136,15 @@ class CameraWorker:
             return
         camera, model = orders.camera, orders.choice.model
         rules = Rules(camera.sensitivity, camera.ignored_zones, orders.verdicts)
-        if model is not self._following.choice.model:
-            if self._scorer and model:
-                self._scorer.switch(model.bundle, model.networks)
-            else:
-                self._end_events()
-                self._scorer = model.scorer(rules) if model else None
+        if not (self._scorer and model):
+            self._end_events()
+            self._scorer, self._scores_with = (model.scorer(rules), model.bundle) if model else (None, None)
+        self._scene.follow(
+            model.bundle if model else None,
+            watching=orders.watch_scene,
+            relearns=orders.sample_every_s is not None,
+            blanking=camera if orders.choice.learned else None,
+        )
         if self._scorer:
             self._scorer.rules = rules
         self._following = orders
@@ -143,11 +156,13 @@ class CameraWorker:
         result = self._score(arrival)
         with self._timed("events"):
             events = result.events if result else ()
-            self._watch.look(arrival.frame, urgently=any(event.state == "started" for event in events))
+            starts = any(event.state == "started" for event in events)
+            self._watch.look(arrival.frame, urgently=starts)
             self._mind_the_view(arrival)
             if result:
                 camera, choice = self._following.camera, self._following.choice
                 trusted = not self._watch.view_in_doubt
+                result = self._study(arrival, result, urgently=starts)
                 self._incidents.follow(Sighting(arrival, result, camera, choice.name, trusted))
                 self._publish(result, arrival, choice)
 
@@ -155,6 +170,9 @@ class CameraWorker:
         scorer, model = self._scorer, self._following.choice.model
         if scorer is None or model is None:
             return None
+        if (bundle := self._scene.bundle) and bundle is not self._scores_with:
+            scorer.switch(bundle, model.networks)
+            self._scores_with = bundle
         scorer.detector_slowdown = self._shop.governor.slowdown
         with self._timed("prepare"):
             step = scorer.prepare(arrival.frame)
@@ -162,6 +180,23 @@ class CameraWorker:
             output = None if step.request is None else self._shop.batcher.run(model.networks, step.request)
         with self._timed("finish"):
             return scorer.finish(step, output)
+
+    def _study(self, arrival: Arrival, result: FrameResult, *, urgently: bool) -> FrameResult:
+        """Minds the scene and the sample. Returns the result less the events that a changed scene explains."""
+        scene, orders = self._scene, self._following
+        usual_view = not (self._watch.view_in_doubt or self._watch.tamper)
+        if usual_view:
+            scene.look(arrival, urgently=urgently)
+        if not scene.notice:
+            self._incidents.end_notice("scene", arrival.at)
+        elif not self._incidents.has_notice("scene"):
+            snapshot = still(arrival.frame.picture, orders.camera)
+            self._incidents.open_notice("scene", "changed", scene.notice, arrival.at, snapshot)
+        if result.events:
+            result = replace(result, events=scene.admitted(result.events, arrival.at))
+            self._gatherer.note(result.events)
+        self._gatherer.follow(arrival, orders.sample_every_s, usual_view=usual_view, novel=scene.changed)
+        return result
 
     def _publish(self, result: FrameResult, arrival: Arrival, choice: ModelChoice) -> None:
         live = {
@@ -202,7 +237,9 @@ class CameraWorker:
 
     def _end_events(self) -> None:
         if self._scorer:
-            self._incidents.end(self._scorer.close())
+            events = self._scene.admitted(self._scorer.close(), time.time())
+            self._gatherer.note(events)
+            self._incidents.end(events)
 
     def _silent_s(self) -> float:
         latest = self._ingest.latest
@@ -213,7 +250,10 @@ class CameraWorker:
 
     def _order_clips(self, *, everything: bool) -> None:
         for key, packets in self._ingest.ring.cut(everything=everything).items():
-            self._shop.press.order(key, packets, self.orders.camera)
+            if not self._gatherer.owns(key):
+                self._shop.press.order(key, packets, self.orders.camera)
+            elif (made := self._gatherer.finish(key, packets)) and not self._stopping.is_set():
+                self._shop.press.order_sample(*made, self.orders.camera)
 
     def _state(self, now_s: float) -> tuple[CameraState, str | None]:
         if self._ingest.fault or (self._last and self._silent_s() > SILENCE_S):
@@ -239,7 +279,8 @@ class CameraWorker:
             self._dropped_s = now_s
         state, cause = self._state(now_s)
         elapsed_s = now_s - self._status_s
-        if elapsed_s < STATUS_EVERY_S and (state, choice.version) == (before.state, before.model_version):
+        news = (state, choice.version, self._scene.changed)
+        if elapsed_s < STATUS_EVERY_S and news == (before.state, before.model_version, before.scene_changed):
             return
         fps = (self._frames - before.frames_scored) / elapsed_s if elapsed_s >= STATUS_EVERY_S else before.fps
         self._status_s = now_s
@@ -251,6 +292,7 @@ class CameraWorker:
             model_version=choice.version,
             size=self._last.frame.picture.size if self._last else None,
             alert=self._incidents.alert,
+            scene_changed=self._scene.changed,
             fps=round(fps, 1),
             lag_s=round(self._lag_s, 3),
             frames_scored=self._frames,

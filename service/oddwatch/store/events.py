@@ -20,10 +20,13 @@ from oddwatch.store.media import MediaFolder, Medium
 from oddwatch.store.tables import changes, events
 from oddwatch.types import Box, EventState, Size
 
-Kind = Literal["anomaly", "offline", "tamper", "storage"]
+Kind = Literal["anomaly", "offline", "tamper", "scene", "storage"]
 Judgement = Literal["normal", "real"]
 MAX_VERDICTS = 500
 """A camera's scorer weighs each verdict on every frame, so only the latest are handed to it."""
+MAX_ANOMALIES = 1000
+"""How far back learning looks for an event's like, beside the events with a verdict."""
+Fractions = tuple[float, float, float, float]
 
 
 def utc_text(unix_s: float) -> str:
@@ -32,6 +35,25 @@ def utc_text(unix_s: float) -> str:
 
 def new_key() -> str:
     return uuid.uuid4().hex
+
+
+def in_fractions(box: Box, size: Size) -> Fractions:
+    (left, top, right, bottom), (width, height) = box, size
+    return left / width, top / height, right / width, bottom / height
+
+
+@dataclass(frozen=True, slots=True)
+class Anomaly:
+    """An event, as learning sees it."""
+
+    id: int
+    started_at: float
+    seen_at: float
+    reason: str
+    box: Fractions
+    peak_score: float
+    verdict: Judgement | None
+    clip: Path | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -220,10 +242,29 @@ class EventStore:
         judged = sa.select(events).where(events.c.camera == camera, events.c.verdict.in_(["normal", "real"]))
         verdicts = []
         for row in reversed(self._database.rows(judged.order_by(events.c.id.desc()).limit(MAX_VERDICTS))):
-            (left, top, right, bottom), (width, height) = row.extent, row.size
-            box = left / width, top / height, right / width, bottom / height
+            box = in_fractions(row.extent, row.size)
             verdicts.append(Verdict(row.reason, box, row.peak_score, real=row.verdict == "real"))
         return tuple(verdicts)
+
+    def anomalies(self, camera: str, since: float) -> list[Anomaly]:
+        """Those with a verdict, and then the rest, each newest first."""
+        query = sa.select(events).where(
+            events.c.camera == camera, events.c.kind == "anomaly", events.c.started_at >= since
+        )
+        query = query.order_by(events.c.verdict.is_(None), events.c.id.desc())
+        return [
+            Anomaly(
+                row.id,
+                row.started_at,
+                row.seen_at,
+                row.reason,
+                in_fractions(row.extent, row.size),
+                row.peak_score,
+                row.verdict,
+                self._media.path(row.key, "clip") if row.clip_bytes else None,
+            )
+            for row in self._database.rows(query.limit(MAX_VERDICTS + MAX_ANOMALIES))
+        ]
 
     def last_seq(self) -> int:
         """The highest seq ever given, even if its event is gone."""

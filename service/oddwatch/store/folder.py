@@ -26,6 +26,9 @@ class DataFolder:
     def __init__(self, path: Path) -> None:
         self.database = path / "oddwatch.db"
         self.media = path / "media"
+        self.samples = path / "learning" / "samples"
+        self.versions = path / "learning" / "versions"
+        self.jobs = path / "learning" / "jobs"
         self.scratch = path / "oddwatch-scratch"
         self.token_file = path / "token"
         self._lock = filelock.FileLock(path / "lock", blocking=False, thread_local=False)
@@ -33,7 +36,7 @@ class DataFolder:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock.acquire()
             shutil.rmtree(self.scratch, ignore_errors=True)
-            for folder in self.media, self.scratch:
+            for folder in self.media, self.scratch, path / "learning", self.samples, self.versions, self.jobs:
                 folder.mkdir(mode=0o700, exist_ok=True)
             self.database.touch(mode=0o600)
             self.database.chmod(0o600)  # It holds camera passwords, and may have come from a backup.

@@ -1,6 +1,6 @@
 """The database's tables. A change here needs a new file in migrations/versions. Times are Unix seconds."""
 
-from sqlalchemy import JSON, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 
 metadata = MetaData()
 
@@ -81,4 +81,60 @@ sensitivities = Table(
     Column("camera", Text, primary_key=True),
     Column("since", Double, primary_key=True),
     Column("sensitivity", Double, nullable=False),
+)
+
+samples = Table(
+    "samples",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("camera", Text, nullable=False, index=True),
+    Column("at", Double, nullable=False),
+    Column("duration_s", Double, nullable=False),
+    Column("light", Text, nullable=False),
+    Column("novel", Boolean, nullable=False),
+    Column("alerts", JSON, nullable=False),
+    Column("held_out", Boolean, nullable=False),
+    Column("size_bytes", Integer, nullable=False),
+)
+
+# How far each camera has got with learning.
+courses = Table(
+    "courses",
+    metadata,
+    Column("camera", Text, primary_key=True),
+    Column("view", Text, nullable=False),
+    Column("since", Double, nullable=False),
+    Column("in_use", Integer),
+    Column("pinned", Boolean, nullable=False),
+    Column("tried_at", Double),
+    Column("tried_s", Double, nullable=False),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("camera", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("cause", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("summary", JSON, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("cause", Text, nullable=False),
+    Column("camera", Text),
+    Column("upload", JSON),
+    Column("state", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("ended_at", Double),
+    Column("detail", Text),
+    Column("notes", JSON, nullable=False),
+    sqlite_autoincrement=True,
 )

@@ -11,7 +11,9 @@ from pydantic import BaseModel, Field
 from oddwatch.api.parts import TheService
 from oddwatch.live.feed import RECENT_RESULTS
 from oddwatch.live.fleet import Camera
+from oddwatch.live.learning.learner import Standing
 from oddwatch.live.messages import CameraState
+from oddwatch.live.service import Service
 from oddwatch.live.stills import MAX_WIDTH
 from oddwatch.settings import CameraName, CameraSettings, CameraUrl
 from oddwatch.store.events import Moment, utc_text
@@ -48,6 +50,7 @@ class CameraReply(CameraSettings):
     frames_dropped: int
     reconnects: int
     detector_slowdown: int
+    learning: Standing
 
 
 class Peak(BaseModel):
@@ -60,9 +63,10 @@ class History(BaseModel):
     peaks: list[Peak]
 
 
-def _reply(camera: Camera) -> CameraReply:
+def _reply(camera: Camera, service: Service) -> CameraReply:
     status: dict[str, Any] = asdict(camera.status)
     status["model_in_use"] = status.pop("model")
+    status["learning"] = service.learner.standing(camera.name)
     own = {"name": camera.name, "url": redact(camera.settings.url), "configured": camera.configured}
     values = camera.settings.model_dump() | status | own
     return CameraReply.model_validate({key: values[key] for key in CameraReply.model_fields})
@@ -70,19 +74,20 @@ def _reply(camera: Camera) -> CameraReply:
 
 @router.get("")
 async def list_cameras(service: TheService) -> list[CameraReply]:
-    return [_reply(camera) for camera in service.fleet.cameras()]
+    return [_reply(camera, service) for camera in service.fleet.cameras()]
 
 
 @router.post("", status_code=201)
 def add_camera(camera: NewCamera, service: TheService) -> CameraReply:
     """The URL must be a network stream's."""
     check_url(camera.url)
-    return _reply(service.fleet.add(camera.name, CameraSettings(**camera.model_dump(exclude={"name"}))))
+    settings = CameraSettings(**camera.model_dump(exclude={"name"}))
+    return _reply(service.fleet.add(camera.name, settings), service)
 
 
 @router.get("/{name}")
 async def get_camera(name: str, service: TheService) -> CameraReply:
-    return _reply(service.fleet.camera(name))
+    return _reply(service.fleet.camera(name), service)
 
 
 @router.patch("/{name}")
@@ -93,20 +98,20 @@ def change_camera(name: str, change: CameraChange, service: TheService) -> Camer
         del changes["url"]
     if "url" in changes:
         check_url(change.url)
-    return _reply(service.fleet.change(name, changes))
+    return _reply(service.fleet.change(name, changes), service)
 
 
 @router.delete("/{name}", status_code=204)
 def remove_camera(name: str, service: TheService) -> None:
-    """Its events stay until retention removes them."""
-    service.fleet.remove(name)
+    """With its sample and what it learned. Its events stay until retention removes them."""
+    service.learner.remove(name)
     service.feed.forget(name)
 
 
 @router.post("/{name}/accept-view", status_code=204)
 def accept_view(name: str, service: TheService) -> None:
-    """Take what the camera shows now as its usual view, which ends a tamper notice."""
-    service.fleet.accept_view(name)
+    """Take what the camera shows now as its usual view, which ends a tamper notice, and learn it anew."""
+    service.learner.accept_view(name)
 
 
 @router.get("/{name}/picture.jpg", response_class=Response)

@@ -6,12 +6,12 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from oddwatch.api.parts import TheService
-from oddwatch.api.uploads import Upload, receive
+from oddwatch.api.uploads import CLIP_BODY, Fps, Upload, receive
 from oddwatch.errors import OddwatchError
 from oddwatch.jobs.model import Model, untrained
 from oddwatch.live.service import Service
@@ -21,16 +21,10 @@ from oddwatch.video.sources import Clip, Limits, open_source
 router = APIRouter(tags=["scoring"])
 
 NDJSON = "application/x-ndjson"
-MAX_FPS = 120
-"""With the limit on duration, this bounds the frames of a clip whose clock is wrong."""
 TURN_S = 0.2
 """Uploads are scored one at a time, in turns of this length."""
 GIVE_WAY_S = 2.0
 """The wait between turns while a camera is behind, which leaves an upload a tenth of its pace."""
-
-_BINARY = {"type": "string", "format": "binary"}
-_FORM = {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
-_BODY = {"multipart/form-data": {"schema": _FORM}, "application/octet-stream": {"schema": _BINARY}}
 
 
 async def _place(request: Request) -> AsyncIterator[Upload]:
@@ -38,13 +32,13 @@ async def _place(request: Request) -> AsyncIterator[Upload]:
         yield upload
 
 
-@router.post("/score", openapi_extra={"requestBody": {"required": True, "content": _BODY}})
+@router.post("/score", openapi_extra={"requestBody": {"required": True, "content": CLIP_BODY}})
 async def score(
     request: Request,
     service: TheService,
     upload: Annotated[Upload, Depends(_place)],
     model: str | None = None,
-    fps: Annotated[float | None, Query(ge=0.01, le=1000, description="For a clip that states none")] = None,
+    fps: Fps = None,
     format: Literal["json", "ndjson"] | None = None,
 ) -> Response:
     """Every frame's result, the events, and notes on how the clip was read."""
@@ -74,8 +68,7 @@ def _model(service: Service, name: str | None) -> Model:
 
 
 def _open(service: Service, upload: Upload, model: Model, fps: float | None) -> list[Clip]:
-    most = service.settings.uploads
-    limits = Limits(most.max_pixels, most.max_duration_s, round(most.max_duration_s * MAX_FPS))
+    limits = Limits(*service.settings.uploads.limits)
     return open_source(
         upload.path, fps=fps, fallback_fps=model.rate_hz, limits=limits, display_name=upload.name
     )

@@ -1,0 +1,1 @@
+"""Training for the service, in a process of its own: `python -m oddwatch.jobs.lessons FOLDER`."""
