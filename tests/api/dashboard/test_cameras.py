@@ -1,7 +1,10 @@
 """The Live and Camera pages."""
 
 import re
+import shutil
+import socket
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -41,10 +44,12 @@ def client(tmp_path_factory, plaza_bundle, rtsp_server, still):
         yield client
 
 
-@pytest.fixture(autouse=True)
-def _no_earlier_events(client):
-    for event in client.events():
-        client.delete(f"/events/{event['id']}")
+@pytest.fixture
+def paused(tmp_path, rtsp_server):
+    """A service whose camera adds no score or event of its own."""
+    with serving(tmp_path) as client:
+        client.add_camera("gate", rtsp_server.url("unused"), paused=True)
+        yield client
 
 
 def at(locator, x, y):
@@ -81,14 +86,14 @@ def test_zones_are_drawn_by_dragging_by_clicking_and_by_keyboard(browser, client
         client.camera_when("gate", lambda camera: [len(zone) for zone in camera["ignored_zones"]] == [3, 3])
 
 
-def test_the_slider_shows_what_the_last_day_would_have_had_before_it_is_applied(browser, client):
+def test_the_slider_shows_what_the_last_day_would_have_had_before_it_is_applied(browser, paused):
     hour_ago = int(time.time()) - 3600
-    client.service.history.add(
+    paused.service.history.add(
         {("gate", hour_ago + 60 * n): score for n, score in enumerate([0.4, 0.55, 0.6, 0.8])}
     )
     for peak in 0.55, 0.6, 0.8:
-        client.service.events.record(anomaly(peak_score=peak))
-    with visiting(browser, client) as page:
+        paused.service.events.record(anomaly(peak_score=peak))
+    with visiting(browser, paused) as page:
         page.goto("/#/cameras/gate")
         slider = page.get_by_role("slider", name="Sensitivity")
         expect(page.locator(".outcome")).to_contain_text("about 3 alerts")
@@ -96,15 +101,15 @@ def test_the_slider_shows_what_the_last_day_would_have_had_before_it_is_applied(
         expect(page.locator(".outcome")).to_contain_text("about 4 alerts")
         slider.press("Home")
         expect(page.locator(".outcome")).to_contain_text("about 1 alert.")
-        assert client.read("/cameras/gate")["sensitivity"] == 0
+        assert paused.read("/cameras/gate")["sensitivity"] == 0
         page.get_by_role("button", name="Apply").click()
-        client.camera_when("gate", lambda camera: camera["sensitivity"] == -1)
+        paused.camera_when("gate", lambda camera: camera["sensitivity"] == -1)
 
 
-def test_the_timeline_zooms_and_its_marks_open_events(browser, client):
+def test_the_timeline_zooms_and_its_marks_open_events(browser, paused):
     now = time.time()
-    ids = [client.service.events.record(anomaly(at=now - ago_s)).id for ago_s in (3000, 1200)]
-    with visiting(browser, client) as page:
+    ids = [paused.service.events.record(anomaly(at=now - ago_s)).id for ago_s in (3000, 1200)]
+    with visiting(browser, paused) as page:
         page.goto("/#/cameras/gate")
         page.get_by_role("button", name="Hour").click()
         marks, plot = page.locator("a.mark"), page.locator(".plot")
@@ -134,6 +139,47 @@ def test_the_pages_are_accessible_in_the_dark_and_on_a_phone(browser, client, lo
         check_accessible(page)
 
 
+def test_a_new_camera_says_how_far_it_has_learned_and_a_dead_one_why_it_is_offline(browser, tmp_path):
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        cameras = {"new": "demo:plaza", "dead": f"rtsp://127.0.0.1:{held.getsockname()[1]}/live"}
+        with (
+            serving(tmp_path, cameras=cameras, learning={"preset": "lite"}) as client,
+            visiting(browser, client) as page,
+        ):
+            dead, new = page.locator(".tile").first, page.locator(".tile").last
+            expect(dead).to_contain_text(re.compile("Connection refused.*Offline"))
+            expect(new).to_contain_text(re.compile(r"Learning \d+%.*Waiting for"))
+            new.click()
+            expect(page.get_by_role("progressbar", name="Learning")).to_be_visible()
+            expect(page.locator(".card", has_text="No model yet")).to_contain_text("s more of")
+            check_accessible(page)
+
+
+def test_a_version_is_rolled_back_pinned_and_unpinned(browser, tmp_path, still, plaza_bundle):
+    with serving(tmp_path, cameras={"yard": str(still)}, learning={"preset": "lite"}) as client:
+        learner = client.service.learner
+        wait_until(lambda: learner.versions.course("yard").view, "the learner to meet the camera")
+        for cause in "first", "routine":
+            copy = Path(shutil.copy(plaza_bundle, tmp_path / "copy.oddwatch"))
+            learner.versions.add(
+                "yard", copy, at=time.time(), cause=cause, detail="", summary={"footage_s": 180}
+            )
+        client.put("/cameras/yard/pin", json={"version": 2}).raise_for_status()
+        with visiting(browser, client) as page:
+            page.goto("/#/cameras/yard")
+            versions = page.locator(".rows li")
+            page.get_by_role("button", name="Unpin").click()
+            expect(versions.first).to_contain_text("In use")
+            page.get_by_role("button", name="Roll back").click()
+            expect(versions.last).to_contain_text("In use")
+            client.camera_when("yard", lambda camera: camera["model_in_use"] == "yard@1")
+            expect(page.get_by_role("button", name="Roll back")).to_be_hidden()
+            page.get_by_role("button", name="Pin version 2").click()
+            expect(versions.first).to_contain_text("Pinned")
+            check_accessible(page)
+
+
 def test_32_cameras_all_get_pictures_but_only_while_they_are_on_screen(browser, tmp_path, still):
     names = [f"camera-{number:02}" for number in range(32)]
     with (
@@ -146,7 +192,7 @@ def test_32_cameras_all_get_pictures_but_only_while_they_are_on_screen(browser, 
         expect(tiles).to_have_count(32)
         wait_until(lambda: page.title() and asked.count(names[0]) >= 3, "the first camera's pictures")
         assert names[-1] not in asked
-        page.set_viewport_size({"width": 1920, "height": 2000})
+        page.set_viewport_size({"width": 1920, "height": 1800})
         expect(page.locator("canvas[data-painted]")).to_have_count(32)
 
         tiles.last.click()

@@ -42,7 +42,17 @@ export function stateOf(camera) {
   const [label, tone] = STATES[camera.state];
   const note = sentence(camera.cause ?? "");
   if (camera.alert) return { label: "Alert", tone: "alert", note };
-  return { label, tone, note };
+  if (camera.state !== "watching") return { label, tone, note };
+  const { stage, progress, scene_changed } = camera.learning;
+  if (stage === "off")
+    return { label, tone, note: camera.model_in_use ? "" : "No model, so only sudden changes alert" };
+  if (stage === "pinned" || (camera.model_in_use && !scene_changed)) return { label, tone, note };
+  const far = progress === null ? "" : ` ${Math.floor(100 * progress)}%`;
+  return {
+    label: `${stage === "training" ? "Training" : "Learning"}${far}`,
+    tone: "info",
+    note: learningNote(camera.learning),
+  };
 }
 
 export function moment(time) {

@@ -42,7 +42,7 @@ export async function cameraPage({ id: name, signal }) {
   }
 
   async function remove() {
-    if (!confirm(`Remove the camera “${name}”? Its events stay.`)) return;
+    if (!confirm(`Remove the camera “${name}”? What it has learned goes with it. Its events stay.`)) return;
     await send("DELETE", url);
     await refresh();
   }

@@ -6,6 +6,7 @@ import { scoreClip } from "../parts/upload.js";
 import { count, position, reasonOf, sentence } from "../words.js";
 
 const POINTS = 800;
+const ROUNDING_S = 0.001; // Results give their times to the millisecond.
 const UNPLAYABLE =
   "This browser can't play this kind of file, but its results are complete. H.264 in MP4 plays everywhere.";
 
@@ -46,7 +47,7 @@ function player(file, { frames, events, notes }, signal) {
   const seeker = h("input.seeker", { ...range, oninput: () => seek(seeker.valueAsNumber) });
 
   function follow() {
-    drawBoxes(boxes, frameAt(frames, video.currentTime).regions, [video.videoWidth, video.videoHeight]);
+    drawBoxes(boxes, frameAt(frames, video.currentTime + ROUNDING_S).regions, [video.videoWidth, video.videoHeight]);
     playhead.style.left = percent(Math.min(1, video.currentTime / endS));
     [seeker.value, seeker.ariaValueText] = [video.currentTime, position(video.currentTime)];
   }

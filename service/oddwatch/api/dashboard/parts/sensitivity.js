@@ -35,9 +35,8 @@ export function sensitivityCard(camera, save, signal) {
       h(each === chosen ? "div.chosen" : "div", { style: { height: percent(Math.sqrt(each.alerts / most)) } });
     fill(bars, estimates.map(bar));
     const span = watched_s > WHOLE_DAY_S ? "The last day" : `The ${duration(watched_s)} watched in the last day`;
-    const text = watched_s
-      ? `${span} would have had about ${count(chosen.alerts, "alert")}.`
-      : "No scores yet to try this on.";
+    const alerts = chosen.alerts ? `about ${count(chosen.alerts, "alert")}` : "no alerts";
+    const text = watched_s ? `${span} would have had ${alerts}.` : "No scores yet to try this on.";
     setText(outcome, text);
     slider.ariaValueText = `${slider.value}. ${text}`;
   }
