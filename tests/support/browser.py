@@ -60,8 +60,9 @@ def visiting(browser, client, *, token=ADMIN, refusals=(), **options):
         if token:
             sign_in(page, token)
         yield page
-    assert [error for error in errors if not any(refusal in error for refusal in refusals)] == []
-    assert hosts - {""} == {urlsplit(client.address).netloc}  # A player's own icons are data: URLs.
+    unexpected = [error for error in errors if not any(refusal in error for refusal in refusals)]
+    assert not unexpected, unexpected
+    assert hosts - {""} == {urlsplit(client.address).netloc}, hosts  # A player's own icons are data: URLs.
 
 
 def sign_in(page, token):
@@ -74,5 +75,5 @@ def check_accessible(page):
     """No serious axe finding, and no scrolling sideways."""
     findings = Axe().run(page).response["violations"]
     serious = [each for each in findings if each["impact"] in ("serious", "critical")]
-    assert [(each["id"], [node["html"] for node in each["nodes"]]) for each in serious] == []
-    assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
+    assert not serious, [(each["id"], [node["html"] for node in each["nodes"]]) for each in serious]
+    assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth"), "it scrolls sideways"
