@@ -35,3 +35,12 @@ def test_a_camera_that_sends_no_more_key_frames_cannot_fill_the_memory():
     ring.begin("event", 5)
     feed(ring, 0, 100, data=bytes(1_000_000), key_every_s=1000)
     assert sum(packet.size for packet in ring.cut(everything=True)["event"]) <= MAX_CLIP_BYTES
+
+
+def test_a_take_that_fills_the_ring_does_not_cut_a_later_one_short():
+    ring = PacketRing(max_lag_s=2)
+    ring.begin("sample", 0, margin_s=0)
+    ring.begin("event", 20)
+    feed(ring, 0, 22, data=bytes(3_000_000))
+    assert list(ring.cut()) == ["sample"]
+    assert ring.cut() == {}

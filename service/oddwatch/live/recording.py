@@ -49,9 +49,13 @@ class PacketRing:
     def cut(self, *, everything: bool = False) -> dict[str, list[Packet]]:
         """The packets of each take that is complete, or that can grow no more."""
         with self._lock:
-            everything = everything or self._size_bytes > MAX_CLIP_BYTES
             done = [key for key, (_, last_s) in self._takes.items() if everything or self._time_s >= last_s]
-            return {key: self._between(*self._takes.pop(key)) for key in done}
+            if self._takes and not done and self._size_bytes > MAX_CLIP_BYTES:
+                done = [min(self._takes, key=self._takes.__getitem__)]  # Later ones still have room to grow.
+            cut = {key: self._between(*self._takes.pop(key)) for key in done}
+            if cut:
+                self._trim()
+            return cut
 
     def _between(self, first_s: float, last_s: float) -> list[Packet]:
         runs = (run for run in self._runs if run[-1].time_s >= first_s)

@@ -32,12 +32,13 @@ class Reporter:
 
 
 def study(lesson: Lesson, folder: Path) -> Outcome:
-    from oddwatch.jobs.lessons.pieces import PieceClip
+    from oddwatch.jobs.lessons.pieces import PieceClip, without_lost_clips
     from oddwatch.jobs.lessons.trial import judge
     from oddwatch.jobs.model import load, untrained
     from oddwatch.jobs.training import train
 
     notes: list[str] = []
+    lesson = without_lost_clips(lesson, notes.append)
     progress, trial = Reporter(folder), lesson.trial
     try:
         model = train(

@@ -1,8 +1,9 @@
 """Parts of video files, as clips."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from oddwatch.jobs.lessons.papers import Piece
+from oddwatch.errors import SourceError
+from oddwatch.jobs.lessons.papers import Lesson, Piece
 from oddwatch.types import Frame
 from oddwatch.video.sources import Limits, open_source
 
@@ -22,3 +23,21 @@ class PieceClip:
                 return
             if frame.time_s >= self._piece.start_s:
                 yield frame
+
+
+def without_lost_clips(lesson: Lesson, note: Callable[[str], None]) -> Lesson:
+    """One stored clip that is deleted or damaged must not stop a camera from learning for a week."""
+    if (trial := lesson.trial) is None:
+        return lesson
+
+    def opens(piece: Piece) -> bool:
+        try:
+            PieceClip(piece)
+        except SourceError as error:
+            note(f"left out {error}")
+            return False
+        return True
+
+    confirmed = [event for event in trial.confirmed if opens(event.piece)]
+    trial = trial.model_copy(update={"normal": list(filter(opens, trial.normal)), "confirmed": confirmed})
+    return lesson.model_copy(update={"footage": list(filter(opens, lesson.footage)), "trial": trial})

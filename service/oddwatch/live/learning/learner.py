@@ -31,6 +31,8 @@ from oddwatch.video.urls import redact
 log = logging.getLogger(__name__)
 
 STEP_EVERY_S = 0.5
+CLOSE_S = 0.4
+"""Loading a bundle may take longer than a stop may. The training process dies with the service anyway."""
 REVIEW_EVERY_S = 60.0
 """Of the clock, while nothing happens to a camera. A verdict takes this long to count towards its footage."""
 MAX_AGE_S = 7 * DAY_S
@@ -184,10 +186,8 @@ class Learner:
 
     def close(self) -> None:
         self._closing.set()
-        # Loading a bundle may hold the lock for longer than a stop may take. The pupil dies with us anyway.
-        if self._lock.acquire(timeout=0.2):
-            self.trainer.stop()
-            self._lock.release()
+        if self.thread.is_alive():
+            self.thread.join(CLOSE_S)
 
     def _run(self) -> None:
         while not self._closing.wait(STEP_EVERY_S):
@@ -198,6 +198,8 @@ class Learner:
                 if str(error) != self._fault:
                     log.exception("learning is held up")
                 self._fault = str(error)
+        with self._lock:
+            self.trainer.stop()
 
     def _sweep(self) -> None:
         period = int(self._clock() // REVIEW_EVERY_S)
@@ -261,7 +263,7 @@ class Learner:
         if job := self._job_of(camera.name):
             return Plan("training", waiting_for="its turn to train" if job.state == "queued" else None)
         if course.pinned:
-            return Plan("pinned")
+            return Plan("pinned", sample_every_s=None)
         has_model, changed = self._incumbent(camera) is not None, camera.status.scene_changed
         planned = plan(
             syllabus, course, self._limits, self._clock(), has_model=has_model, scene_changed=changed
