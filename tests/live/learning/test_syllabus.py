@@ -4,7 +4,7 @@ import pytest
 
 from oddwatch.live.learning.selection import DAY_S
 from oddwatch.live.learning.syllabus import Syllabus
-from oddwatch.live.learning.timetable import REST_S, plan
+from oddwatch.live.learning.timetable import FILL_EVERY_S, REST_S, SAMPLE_EVERY_S, plan
 from oddwatch.settings import Learning
 from oddwatch.store.database import Database
 from oddwatch.store.events import EventStore, new_key
@@ -83,6 +83,13 @@ def test_a_familiar_scene_is_relearned_daily_or_when_its_footage_has_doubled(gat
     assert gate.plan(3600, tried_at=0, tried_s=30).train == "routine"
     assert gate.plan(DAY_S, tried_at=0, tried_s=40).train == "routine"
     assert gate.plan(2 * DAY_S, tried_at=2000, tried_s=40).train is None
+
+
+def test_sampling_slows_down_once_the_sample_is_full(gate):
+    gate.sample(*range(0, 400, 20))
+    assert gate.plan(600, tried_at=500).sample_every_s == FILL_EVERY_S
+    gate.sample(*range(400, 600, 20))
+    assert gate.plan(600, tried_at=500).sample_every_s == SAMPLE_EVERY_S
 
 
 def test_a_stream_that_fills_its_space_first_still_trains(gate):
