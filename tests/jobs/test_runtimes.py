@@ -49,7 +49,8 @@ def test_an_unknown_or_absent_device_is_named():
 @pytest.mark.cuda
 class TestOnCuda:
     @pytest.fixture(scope="class")
-    def bundle(self, test_data, weights, tmp_path_factory):
+    @classmethod
+    def bundle(cls, test_data, weights, tmp_path_factory):
         path = tmp_path_factory.mktemp("cuda") / "ped2.oddwatch"
         oddwatch.train(test_data / "footage/ped2/train", weights=weights, out=path, device="cuda")
         return path

@@ -4,6 +4,7 @@ import ctypes
 import hashlib
 import os
 import queue
+import shutil
 import sys
 import tempfile
 import threading
@@ -26,6 +27,8 @@ from oddwatch.types import Image
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 MAX_STREAMS = 8
+MAX_CACHED = 100
+"""Cameras that relearn leave a compiled network behind each time, so the least lately used are removed."""
 LIGHT_BATCH, GPU_LIGHT_BATCH, GPU_HEAVY_BATCH = 16, 128, 8
 """A network is compiled for one batch size, so that no result depends on what ran beside it."""
 
@@ -109,14 +112,19 @@ def _graphed(forward: Callable[[], Outputs], device: str) -> Callable[[], Output
     import torch
 
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)
-    with torch.cuda.device(device), torch.cuda.stream(stream):
+    with (
+        torch.cuda.device(device),
+        torch.cuda.stream(stream),
+        torch.backends.cudnn.flags(True, deterministic=True),
+    ):
         torch.cuda.synchronize()
         forward()
         # Cameras go on using the GPU while a new bundle is compiled.
         with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
             outputs = forward()
 
-    def replay() -> Outputs:
+    # The graph points at the network's weights without owning them, so `forward` must live as long as it does.
+    def replay(owner: object = forward) -> Outputs:
         graph.replay()
         return outputs
 
@@ -175,8 +183,9 @@ def _converted(network: Network, shape: tuple[int, ...], core: Any) -> Any:
         digest.update(network.weights[name].tobytes())
     folder = platformdirs.user_cache_path("oddwatch") / "compiled" / digest.hexdigest()[:32]
     try:
+        os.utime(folder)
         return core.read_model(folder / "network.xml")
-    except RuntimeError:
+    except (OSError, RuntimeError):
         pass
 
     import torch
@@ -190,6 +199,8 @@ def _converted(network: Network, shape: tuple[int, ...], core: Any) -> Any:
             openvino.save_model(model, Path(staging, "network.xml"), compress_to_fp16=False)
             for name in ("network.bin", "network.xml"):
                 Path(staging, name).replace(folder / name)
+        for unused in sorted(folder.parent.iterdir(), key=os.path.getmtime)[:-MAX_CACHED]:
+            shutil.rmtree(unused, ignore_errors=True)
         # Read back, since a saved network's sums differ in their last bit, and every run must agree.
         return core.read_model(folder / "network.xml")
     except (OSError, RuntimeError):

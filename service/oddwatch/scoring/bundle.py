@@ -45,6 +45,7 @@ class Bundle:
     size: Size | None
     """The working size. None for scoring with no model, where each stream sets its own."""
     rate_hz: float
+    """That of the training footage. The ring goes no faster than `MAX_RATE_HZ`."""
     detector: Detector | None = None
     gmm_dae: Arrays = field(default_factory=dict)
     tallies: Mapping[str, Arrays] = field(default_factory=dict)

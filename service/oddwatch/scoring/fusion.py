@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ SAME_THING = 0.4
 """Findings of different cues are of one thing when this much of the smaller box lies in the larger."""
 REASON_SHARE = 0.1
 """A verdict applies to a thing that owes this much of its evidence to the verdict's reason."""
+FADE = 0.3
+"""What is left, each tick, of a held finding in whose box nothing moves any more: its object has left."""
 CLEAR_EVIDENCE = 1.0
 FIRST_FRAME_SHARE = 0.6
 SMOOTHING_S = 0.12
@@ -90,13 +93,16 @@ class Fusion:
         boxes = np.concatenate([findings.boxes for findings in held])
         owners = np.repeat(np.arange(len(held)), counts)
         stale = np.array([new is None for new in measured])[owners]
-        if stale.any() and observation.movers:
-            boxes[stale] = observation.movers.carried(boxes[stale], observation.interval_s)
-            for index, carried in enumerate(np.split(boxes, np.cumsum(counts[:-1]))):
-                held[index] = held[index]._replace(boxes=carried)
+        values = np.concatenate([findings.values for findings in held])
+        if stale.any():
+            boxes[stale], still_moving = observation.movers.carried(boxes[stale], observation.interval_s)
+            values[stale] *= np.where(still_moving, 1, FADE)
+            ends = np.cumsum(counts).tolist()
+            for index, (start, end) in enumerate(pairwise([0, *ends])):
+                held[index] = Findings(boxes[start:end], values[start:end], held[index].notes)
 
         same = geometry.overlap(boxes, boxes) >= SAME_THING
-        offered = (same * np.concatenate([findings.values for findings in held]))[:, None, :]
+        offered = (same * values)[:, None, :]
         offered = offered * (owners == np.arange(len(held))[:, None])
         parts, sources = offered.max(axis=2), offered.argmax(axis=2)
         if rules.verdicts:

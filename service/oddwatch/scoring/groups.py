@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
 from oddwatch.scoring.boxes import NO_BOXES, contains
@@ -32,11 +33,12 @@ class Groups:
     def mean(self, values: Floats) -> Floats:
         return np.asarray(np.add.reduceat(values, self.starts) / self.counts)
 
-    def carried(self, boxes: Floats, seconds: float) -> Floats:
-        """Other boxes, moved with the points that are inside them."""
+    def carried(self, boxes: Floats, seconds: float) -> tuple[Floats, NDArray[np.bool_]]:
+        """Other boxes, moved with the points that are inside them, and whether each has any."""
         inside = contains(boxes, self.xy).astype(np.float32)
-        velocity = inside @ self.velocity_px_s / np.maximum(inside.sum(axis=1, keepdims=True), 1)
-        return np.asarray(boxes + np.hstack([velocity, velocity]) * seconds)
+        counts = inside.sum(axis=1)
+        velocity = inside @ self.velocity_px_s / np.maximum(counts, 1)[:, None]
+        return boxes + np.hstack([velocity, velocity]) * seconds, counts > 0
 
     def ranked(self, values: Floats, rank: int) -> Floats:
         """Each group's value of this rank, counted from its highest as 1."""

@@ -29,12 +29,15 @@ class Preset:
     objects_hz: float = 3.0
     confidence: float | None = 0.2
     """The least that the detector must have in an object; None where movers stand in for a detector."""
+    classes: tuple[str, ...] = ()
+    """The detector's classes that count; all, if none is named."""
     still_objects: bool = False
     """Whether objects are judged while they stand, too."""
     autoencoder: Literal["compact", "paper"] = "compact"
     patch_px: int = 32
     max_patches: int = 8000
     noise: float = 0.01
+    l2: float = 0.0
     components: int = 5
     cpu_schedule: Schedule = Schedule(batch=32, epochs=30, max_steps=800)
     gpu_schedule: Schedule = Schedule(batch=32, epochs=30, max_steps=800)
@@ -58,10 +61,12 @@ PRESETS = {
             track_hz=30.0,
             objects_hz=30.0,
             confidence=0.3,
+            classes=("person", "bicycle", "car", "motorcycle", "bus", "truck"),
             still_objects=True,
             autoencoder="paper",
             patch_px=64,
             max_patches=40_000,
+            l2=1e-4,
             components=15,
             cpu_schedule=Schedule(batch=32, epochs=2, max_steps=1500),
             gpu_schedule=Schedule(batch=1000, epochs=100, max_steps=4000),

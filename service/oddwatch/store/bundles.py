@@ -38,6 +38,7 @@ class _Preset(BaseModel):
     track_hz: _Rate
     objects_hz: _Rate
     confidence: Annotated[float, Field(gt=0, lt=1)] | None
+    classes: tuple[str, ...]
     still_objects: bool
     autoencoder: Annotated[str, Field(pattern="^(compact|paper)$")]
     patch_px: _Side

@@ -2,6 +2,8 @@
 
 import math
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -11,11 +13,11 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from oddwatch.scoring.networks.autoencoders import GmmDae, Mixture
+from oddwatch.scoring.networks.runner import BUILDING
 from oddwatch.scoring.presets import Preset, Schedule
 from oddwatch.types import Arrays, Image, Progress
 
 LEARNING_RATE = 0.01
-WEIGHT_DECAY = 1e-4
 WARM_UP_SHARE = 0.1
 MIN_STEPS = 200
 COVARIANCE_FLOOR = 1e-4
@@ -28,40 +30,45 @@ def steps_for(patches: int, schedule: Schedule) -> int:
 def fit_gmm_dae(
     patches: Image, preset: Preset, schedule: Schedule, seed: int, device: str, progress: Progress
 ) -> Arrays:
-    threads = torch.get_num_threads()
-    # Threads would make the sums, and so the bundle, depend on the machine's load and size.
-    torch.set_num_threads(1)
-    try:
-        with (
-            torch.random.fork_rng([device] if device != "cpu" else []),
-            torch.backends.cudnn.flags(enabled=True, deterministic=True),
-            threadpool_limits(1),
-        ):
-            torch.manual_seed(seed)
-            network = GmmDae(preset).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-            data = torch.from_numpy(patches).to(device)
-            _fit_autoencoders(network, data, preset.noise, schedule, progress)
-            with torch.no_grad():
-                latents = torch.cat(
-                    [network.eval().reconstruct(part / 255)[1] for part in data.split(256)]
-                ).cpu()
-            for index, mixture in enumerate(network.cpu().mixtures):
-                _fit_mixture(mixture, latents[:, index], seed)
-    finally:
-        torch.set_num_threads(threads)
+    with _repeatable(seed, device):
+        network = GmmDae(preset).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        data = torch.from_numpy(patches).to(device)
+        _fit_autoencoders(network, data, preset, schedule, progress)
+        with torch.no_grad():
+            latents = torch.cat([network.eval().reconstruct(part / 255)[1] for part in data.split(256)]).cpu()
+        for index, mixture in enumerate(network.cpu().mixtures):
+            _fit_mixture(mixture, latents[:, index], seed)
     return {name: tensor.contiguous().numpy() for name, tensor in network.state_dict().items()}
 
 
+@contextmanager
+def _repeatable(seed: int, device: str) -> Iterator[None]:
+    """Seeded, and on one thread, since more would make the sums depend on the machine's load and size."""
+    with (
+        BUILDING,
+        torch.random.fork_rng([device] if device != "cpu" else []),
+        torch.backends.cudnn.flags(enabled=True, deterministic=True),
+        threadpool_limits(1),
+    ):
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        torch.manual_seed(seed)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
+
+
 def _fit_autoencoders(
-    network: GmmDae, data: Tensor, noise: float, schedule: Schedule, progress: Progress
+    network: GmmDae, data: Tensor, preset: Preset, schedule: Schedule, progress: Progress
 ) -> None:
     steps = steps_for(len(data), schedule)
-    optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
+    optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, weight_decay=preset.l2, fused=True)
     decay = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, steps, pct_start=WARM_UP_SHARE)
     for step in range(steps):
         clean = data[torch.randint(len(data), (schedule.batch,), device=data.device)] / 255
         with torch.autocast("cuda", torch.bfloat16, enabled=data.is_cuda):
-            reconstructions, _ = network.reconstruct(clean + noise * torch.randn_like(clean))
+            reconstructions, _ = network.reconstruct(clean + preset.noise * torch.randn_like(clean))
         optimiser.zero_grad()
         (reconstructions - clean).square().mean().backward()
         optimiser.step()

@@ -100,7 +100,7 @@ class ObjectCue(Cue):
         elapsed_s = observation.time_s - self._last_s
         if len(findings.values) and observation.interval_s and elapsed_s > 0:
             kept = math.exp(-elapsed_s / MEMORY_S)
-            earlier = iou(observation.movers.carried(findings.boxes, -elapsed_s), self._last.boxes)
+            earlier = iou(observation.movers.carried(findings.boxes, -elapsed_s)[0], self._last.boxes)
             # A first sighting is shrunk so that it varies no more than an average does.
             values = findings.values * math.sqrt((1 - kept) / (1 + kept))
             if earlier.size:

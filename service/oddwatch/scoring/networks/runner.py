@@ -1,5 +1,6 @@
 """The middle of a step: pictures in, scored objects out, for any number of cameras at once."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
@@ -15,6 +16,9 @@ from oddwatch.types import Arrays, Floats, Image
 
 if TYPE_CHECKING:
     from torch import nn
+
+BUILDING = threading.Lock()
+"""Held by whatever draws on torch's one random generator, as building any network does, so that a seed holds."""
 
 Compiled = Callable[[Image], Sequence[NDArray[Any]]]
 """A network from one batch to its outputs, which any thread may call."""
@@ -47,6 +51,8 @@ class Networks:
         self.batch_frames = runtime.batch_frames
         self._detector = self._gmm_dae = None
         if bundle.detector and bundle.detector_size:
+            names, classes = bundle.detector.class_names, bundle.preset.classes
+            self._wanted_classes = np.array([not classes or name in classes for name in names])
             shape = (1, *detections.padded_shape(bundle.detector_size))
             design, weights = bundle.detector.architecture, bundle.detector.weights
             self._detector = runtime.compile(
@@ -63,12 +69,14 @@ class Networks:
         from oddwatch.scoring.networks.yolo import Candidates
 
         assert self._bundle.detector
-        return Candidates(self._bundle.detector)
+        with BUILDING:
+            return Candidates(self._bundle.detector)
 
     def build_gmm_dae(self) -> "nn.Module":
         from oddwatch.scoring.networks.autoencoders import GmmDae
 
-        return GmmDae.of(self._bundle.preset, self._bundle.gmm_dae)
+        with BUILDING:
+            return GmmDae.of(self._bundle.preset, self._bundle.gmm_dae)
 
     def run(self, requests: Sequence[Request]) -> list[Objects]:
         if not requests:
@@ -103,8 +111,9 @@ class Networks:
             detections.padded([each.picture for each in requests if each.picture is not None])
         )
         zoom = bundle.size.width / bundle.detector_size.width
-        decoded = (
-            detections.decode(anchors, sides, logits, bundle.preset.confidence)
-            for anchors, sides, logits in zip(*outputs, strict=True)
-        )
-        return [(detections.inside(boxes * zoom, bundle.size), logits) for boxes, logits in decoded]
+        found = []
+        for anchors, sides, logits in zip(*outputs, strict=True):
+            boxes, logits = detections.decode(anchors, sides, logits, bundle.preset.confidence)
+            wanted = self._wanted_classes[logits.argmax(axis=1)]
+            found.append((detections.inside(boxes[wanted] * zoom, bundle.size), logits[wanted]))
+        return found

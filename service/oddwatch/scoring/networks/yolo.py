@@ -9,7 +9,6 @@ os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", ULTRALYTICS_SAFE_LOAD=
 import torch
 from torch import Tensor, nn
 from ultralytics.nn.tasks import DetectionModel, load_checkpoint
-from ultralytics.utils.tal import make_anchors
 
 from oddwatch.scoring.bundle import Detector
 
@@ -51,9 +50,14 @@ class Candidates(nn.Module):
         sides, logits = (
             each.gather(1, best[..., None].expand(-1, -1, each.shape[2])) for each in (sides, logits)
         )
-        cells, strides = make_anchors(features, self.strides, 0)
-        return (
-            torch.cat([cells, strides], dim=1)[best],
-            head.dfl(sides.transpose(1, 2)).transpose(1, 2),
-            logits,
+        anchors = torch.cat(
+            [_anchors(each, stride) for each, stride in zip(features, self.strides, strict=True)]
         )
+        return anchors[best], head.dfl(sides.transpose(1, 2)).transpose(1, 2), logits
+
+
+def _anchors(features: Tensor, stride: float) -> Tensor:
+    """Each cell's column, row and stride. Ultralytics' own copies from the CPU, which a CUDA graph can't."""
+    height, width = (int(side) for side in features.shape[2:])
+    cells = torch.arange(height * width, device=features.device)
+    return torch.stack([cells % width, cells // width, torch.full_like(cells, int(stride))], dim=1).float()
