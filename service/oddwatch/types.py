@@ -14,6 +14,9 @@ Arrays = dict[str, NDArray[Any]]
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom, in the source's upright pixels."""
 
+GAP_S = 2.0
+"""Nothing can be followed from one picture to the next across a longer pause."""
+
 Progress = Callable[[str, int, int | None], None]
 """Told the stage, how much of it is done, and its total if that is known."""
 

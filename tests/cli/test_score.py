@@ -56,3 +56,8 @@ def test_scoring_with_a_bundle_that_was_used_before_imports_no_torch(ped2_bundle
 
     assert "openvino" in modules
     assert "torch" not in modules
+
+
+def test_a_stray_url_is_refused_without_its_password():
+    ran = oddwatch("score", "clip.mp4", "rtsp://user:secret@127.0.0.1/gate")
+    assert (ran.status, "secret" in ran.notes, "more arguments" in ran.notes) == (2, False, True)

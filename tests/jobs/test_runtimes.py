@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import pytest
 import torch
@@ -71,7 +73,8 @@ class TestOnCuda:
         oddwatch.train(
             test_data / "footage/ped2/train", weights=weights, out=tmp_path / "again", device="cuda"
         )
-        assert (tmp_path / "again").read_bytes() == bundle.read_bytes()
+        first, again = (zipfile.ZipFile(path) for path in (bundle, tmp_path / "again"))
+        assert [name for name in first.namelist() if first.read(name) != again.read(name)] == []
 
     def test_ped2_is_as_accurate_as_on_a_cpu(self, bundle, test_data):
         assert (

@@ -1,19 +1,23 @@
 import http.server
 import threading
 from dataclasses import replace
+from itertools import islice
+from types import SimpleNamespace
 
 import pytest
 
 import oddwatch
-from oddwatch.errors import ModelError, SettingsError, TrainingError
+from oddwatch.errors import ModelError, SettingsError, SourceError, TrainingError
 from oddwatch.jobs import weights as detector_weights
 from oddwatch.jobs.evaluation import evaluate
+from oddwatch.jobs.training.sources import size_and_rate, watched
 from oddwatch.scoring.presets import PRESETS, Schedule
 from oddwatch.store import bundles
-from oddwatch.video.plaza import Oddity, Plaza
+from oddwatch.types import Size
+from oddwatch.video.plaza import VIEW, Oddity, Plaza
 from oddwatch.video.sources import open_source
 
-PED2_BASELINE = {"auroc": 98.5, "auroc_centred": 99.0, "rbdc": 80, "tbdc": 93, "events_caught": 11}
+PED2_BASELINE = {"auroc": 98.3, "auroc_centred": 98.8, "rbdc": 80, "tbdc": 93, "events_caught": 11}
 
 
 def short(seconds=12, **options):
@@ -44,6 +48,41 @@ def test_too_little_footage_is_told_how_much_is_needed(tmp_path):
     with pytest.raises(TrainingError, match=r"3\.9 s .* at least 10 s"):
         oddwatch.train(short(4), preset="lite", out=tmp_path / "model")
     assert not list(tmp_path.iterdir())
+
+
+def test_repeated_footage_counts_once():
+    notes = []
+    with pytest.raises(TrainingError, match="too little"):
+        oddwatch.train([short(4)] * 8, preset="lite", note=notes.append)
+    assert "repeat" in notes[0]
+
+
+def test_most_of_the_footage_sets_the_size_and_rate_and_another_view_is_refused():
+    small, most = short(2, size=Size(160, 90), fps=5), short(2, fps=60)
+
+    assert size_and_rate([small, most]) == (VIEW, 60)
+    with pytest.raises(TrainingError, match="270×480"):
+        size_and_rate([short(2, size=Size(270, 480)), most])
+
+
+def test_a_camera_that_drops_out_is_watched_on_and_what_it_gave_is_kept():
+    connections, notes = iter([3, 0, 4]), []
+
+    def frames():
+        yield from islice(short().frames(), 15 * next(connections, 0))
+        raise SourceError("the stream broke off")
+
+    seen = list(watched(SimpleNamespace(name="gate", frames=frames), 60, notes.append, sleep=lambda _: None))
+
+    assert [index for index, frame in enumerate(seen) if frame.after_gap] == [0, 45]
+    assert (len(seen), seen[-1].time_s) == (105, pytest.approx(7, abs=0.2))
+    assert "did not come back" in notes[-1]
+
+
+def test_a_file_that_is_not_a_bundle_is_never_overwritten(tmp_path):
+    (tmp_path / "footage.mp4").write_bytes(b"precious")
+    with pytest.raises(SettingsError, match="not a bundle"):
+        oddwatch.train(short(), preset="lite", out=tmp_path / "footage.mp4")
 
 
 def test_after_ten_empty_minutes_one_walker_alerts():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from oddwatch.scoring.calibration import threshold_for
+from oddwatch.scoring.calibration import footage_s_for, threshold_for
 
 HOUR_S = 3600
 
@@ -19,6 +19,14 @@ def test_the_threshold_gives_the_rate_that_was_asked_for(hours, per_day):
     assert np.median([24 * 600 * np.exp(4 - threshold) for threshold, _ in fits]) == pytest.approx(
         per_day, rel=0.3
     )
+
+
+@pytest.mark.parametrize("per_day", [1, 5, 1000])
+def test_the_footage_that_a_rate_is_said_to_take_supports_it_and_less_does_not(per_day):
+    enough, less = (
+        threshold_for(peaks(1, 0), share * footage_s_for(per_day), per_day)[1] for share in (1, 0.9)
+    )
+    assert enough == per_day < less
 
 
 def test_two_oddities_do_not_move_the_threshold():

@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import oddwatch
 from oddwatch.scoring.boxes import overlap
 from oddwatch.scoring.rules import Rules, Verdict
+from oddwatch.types import Size
 from oddwatch.video.plaza import VIEW, Oddity, Plaza
 from support.conditions import CONDITIONS
 
@@ -98,6 +100,42 @@ def test_no_score_depends_on_a_later_frame_or_on_how_frames_are_batched(model):
     assert [result.to_json() for result in map(model.scorer().step, seen)] == whole
     assert [each["frame"] for each in whole] == list(range(90))
     assert all(0 <= each["score"] < 1 for each in whole)
+
+
+def test_the_detectors_scores_do_not_depend_on_later_frames_or_batches_either(detecting_model):
+    seen = frames(RUNNER, seconds=5)
+    alone = [result.score for result in map(detecting_model.scorer().step, seen)]
+    assert [result.score for result in detecting_model.stream(seen[:60])] == pytest.approx(
+        alone[:60], abs=0.001
+    )
+
+
+def test_a_caller_may_fill_one_buffer_again_and_again(model):
+    buffer, scorer, alerts = np.empty(VIEW[::-1], np.uint8), model.scorer(), []
+    for frame in frames(RUNNER, seconds=6):
+        buffer[:] = frame.picture.grey(VIEW)
+        alerts.append(scorer.step(replace(frame, picture=oddwatch.ArrayPicture(buffer))).alert)
+    assert alerts[-1]
+
+
+def test_an_open_event_is_ended_when_its_source_breaks(model):
+    def broken():
+        yield from frames(RUNNER, seconds=6)
+        raise oddwatch.errors.SourceError("the stream broke off")
+
+    results = []
+    with pytest.raises(oddwatch.OddwatchError):
+        results.extend(model.stream(SimpleNamespace(name="gate", live=True, notes=[], frames=broken)))
+    assert (len(results), results[-1].events[-1].state) == (90, "ended")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"), [({"fps": 0.4}, "nothing is judged"), ({"size": Size(270, 480)}, "shape")]
+)
+def test_footage_whose_scores_would_mean_nothing_is_named(model, options, words):
+    notes = []
+    model.score(frames(seconds=8, **options), note=notes.append)
+    assert words in notes[0]
 
 
 def test_a_cut_is_no_anomaly(model):

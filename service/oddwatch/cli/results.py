@@ -34,15 +34,18 @@ def _as_text(cell: str) -> str:
 def print_table(results: Iterable[FrameResult]) -> None:
     """One row an event, as it ends, and then the totals."""
     frames, events, highest = 0, 0, 0.0
-    for result in results:
-        frames, highest = frames + 1, max(highest, result.score)
-        for event in result.events:
-            if event.state == "ended":
-                if not events:
-                    print(f"{'start_s':>8} {'end_s':>8} {'peak':>5}  {'reason':<10}  {'box':<19}  detail")
-                print(_row(event))
-                events += 1
-    print(f"frames {frames}, events {events}, highest score {highest:.2f} (0.5 alerts)")
+    try:
+        for result in results:
+            frames, highest = frames + 1, max(highest, result.score)
+            for event in result.events:
+                if event.state == "ended":
+                    if not events:
+                        print(f"{'start_s':>8} {'end_s':>8} {'peak':>5}  {'reason':<10}  {'box':<19}  detail")
+                    print(_row(event))
+                    events += 1
+    finally:
+        if frames:
+            print(f"frames {frames}, events {events}, highest score {highest:.2f} (0.5 alerts)")
 
 
 def _row(event: Event) -> str:

@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
-from oddwatch.errors import ModelError, OddwatchError
+from oddwatch.errors import ModelError, OddwatchError, SourceError
 from oddwatch.jobs.runtimes import runtime_for
 from oddwatch.scoring.bundle import Bundle
+from oddwatch.scoring.grid import same_shape
 from oddwatch.scoring.inspection import Inspection, inspect
 from oddwatch.scoring.networks import Networks
 from oddwatch.scoring.networks.runner import Runtime
@@ -18,10 +18,10 @@ from oddwatch.scoring.scorer import Scorer
 from oddwatch.scoring.untrained import UNTRAINED
 from oddwatch.settings import Settings
 from oddwatch.store import bundles
-from oddwatch.types import Event, Frame, FrameResult
+from oddwatch.types import GAP_S, Event, Frame, FrameResult
 from oddwatch.video.sources import Clip, Limits, open_source
 
-Source = str | Path | Clip | Sequence[Clip] | Iterable[Frame]
+Source = str | Path | Clip | Sequence[str | Path | Clip] | Iterable[Frame]
 warn = logging.getLogger("oddwatch").warning
 
 
@@ -39,6 +39,20 @@ class Scores:
             "frames": [each.to_json() for each in self.frames],
             "events": [e.to_json() for e in self.events],
         }
+
+
+@dataclass
+class _Frames:
+    """A caller's own frames, as a clip."""
+
+    given: Iterable[Frame]
+    name: str = "the source"
+    live: bool = False
+    expected_frames: int | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def frames(self) -> Iterator[Frame]:
+        return iter(self.given)
 
 
 class Model:
@@ -68,22 +82,43 @@ class Model:
         note: Callable[[str], None] = warn,
     ) -> Iterator[FrameResult]:
         """Each frame's result, as it comes. Every clip starts afresh, and its last frame ends its events."""
-        if isinstance(source, str | Path):
-            source = open_source(source, fps=fps, fallback_fps=self.rate_hz, limits=limits)
+        clips = self._clips(source, fps, limits)
         scorer = self.scorer(rules, all_regions=all_regions)
-        clips = [source] if hasattr(source, "frames") else source
-        if not (isinstance(clips, Sequence) and clips and hasattr(clips[0], "frames")):
-            yield from _closed(scorer.steps(cast(Iterable[Frame], source)), scorer)
-            return
-        for clip in cast(Sequence[Clip], clips):
+        for clip in clips:
             scorer.switch(self.bundle, self.networks)
-            results = _closed(
-                (map(scorer.step, clip.frames()) if clip.live else scorer.steps(clip.frames())), scorer
-            )
-            for result in results:
+            frames = self._checked(clip, note)
+            for result in _closed(map(scorer.step, frames) if clip.live else scorer.steps(frames), scorer):
                 yield result if len(clips) == 1 else _of_clip(result, clip.name)
             for text in clip.notes:
                 note(text)
+
+    def _clips(self, source: Source, fps: float | None, limits: Limits | None) -> list[Clip]:
+        if isinstance(source, str | Path):
+            return open_source(source, fps=fps, fallback_fps=self.rate_hz, limits=limits)
+        if not isinstance(source, Iterable):
+            return [source]
+        if (
+            isinstance(source, Sequence)
+            and source
+            and (isinstance(source[0], str | Path) or hasattr(source[0], "frames"))
+        ):
+            return [clip for each in source for clip in self._clips(cast(Source, each), fps, limits)]
+        return [_Frames(cast(Iterable[Frame], source))]
+
+    def _checked(self, clip: Clip, note: Callable[[str], None]) -> Iterator[Frame]:
+        """The clip's frames, with a word to the user where their scores would mean nothing."""
+        last_s, steps, gaps = None, 0, 0
+        for frame in clip.frames():
+            if not isinstance(frame, Frame):
+                raise SourceError("a frame must be a Frame(index, time_s, ArrayPicture(array))")
+            if last_s is not None:
+                steps, gaps = steps + 1, gaps + (frame.time_s - last_s >= GAP_S)
+            elif self.bundle.size and not same_shape(frame.picture.size, self.bundle.size):
+                note(f"{clip.name}: its shape is not the model's; it may be another view, or on its side")
+            last_s = frame.time_s
+            yield frame
+        if gaps > steps / 2:
+            note(f"{clip.name}: nothing is judged, since frames {GAP_S:g} s or more apart can't be followed")
 
     def score(self, source: Source, **options: Any) -> Scores:
         """All results at once. Takes the options of `stream`."""
@@ -106,13 +141,19 @@ class Model:
 def _closed(results: Iterator[FrameResult], scorer: Scorer) -> Iterator[FrameResult]:
     """The results, with the end of the open events added to the last. Only one with an open event waits."""
     waiting: list[FrameResult] = []
-    for result in results:
-        yield from waiting
-        waiting = [result] if result.alert else []
-        if not result.alert:
-            yield result
+    broken_by: BaseException | None = None
+    try:
+        for result in results:
+            yield from waiting
+            waiting = [result] if result.alert else []
+            if not result.alert:
+                yield result
+    except (SourceError, KeyboardInterrupt) as error:  # A camera's frames end in no other way.
+        broken_by = error
     ended = scorer.close()
-    yield from (replace(last, events=tuple(chain(last.events, ended))) for last in waiting)
+    yield from (replace(last, events=last.events + ended) for last in waiting)
+    if broken_by:
+        raise broken_by
 
 
 def _of_clip(result: FrameResult, clip: str) -> FrameResult:

@@ -18,7 +18,7 @@ TIMEOUT_S = 20
 
 
 class WeightsUnreachableError(ModelError):
-    """The official weights can't be downloaded."""
+    """The official weights can't be downloaded or kept."""
 
 
 def official_weights() -> Path:
@@ -42,7 +42,7 @@ def official_weights() -> Path:
         staged.write_bytes(data)
         return staged.replace(path)
     except OSError as error:
-        raise ModelError(
+        raise WeightsUnreachableError(
             f"{path}: the detector's weights can't be saved: {error.strerror}; {way_out}"
         ) from error
 

@@ -10,6 +10,7 @@ from oddwatch.scoring.fusion import Scale
 from oddwatch.scoring.grid import Grid, working_size
 from oddwatch.scoring.observer import Senses
 from oddwatch.scoring.presets import Preset
+from oddwatch.scoring.ring import MAX_RATE_HZ
 from oddwatch.types import Arrays, Size
 
 DETECTOR_SIDE_PX = 640
@@ -67,7 +68,7 @@ class Bundle:
         size = self.size or working_size(source)
         return Senses(
             size,
-            self.rate_hz,
+            min(self.rate_hz, MAX_RATE_HZ),
             self.preset.track_hz,
             objects_hz,
             self.detector_size,

@@ -93,6 +93,12 @@ def threshold_for(peaks: Floats, footage_s: float, false_alerts_per_day: float) 
     return threshold, float(f"{times * DAY_S / footage_s:.3g}")
 
 
+def footage_s_for(false_alerts_per_day: float) -> float:
+    """The least footage that supports a rate."""
+    period_s = DAY_S / false_alerts_per_day
+    return min(period_s / LEAST_REACH, math.sqrt(period_s / REACH_PER_S))
+
+
 def oddity_level(peaks: Floats) -> float:
     """The level above which a moment of training footage is not normal, judged by all but its oddest few."""
     return max(_level_passed(peaks, ODDITY_CHANCE), 2 * LEAST_EVIDENCE)

@@ -57,12 +57,12 @@ class EventTracker:
                 incident.boxes = np.array(joined[id(incident)], float)
                 incident.extent = geometry.hull(np.vstack([incident.extent, incident.boxes]))
             if incident.id is None:
-                if incident.seen_s < time_s:
+                if incident.seen_s != time_s:
                     continue
                 if time_s - incident.start_s >= CONFIRM_S:
                     incident.id = self._last_id = self._last_id + 1
                     changes.append(self._tell(incident, "started"))
-            elif time_s - incident.seen_s > QUIET_S:
+            elif not 0 <= time_s - incident.seen_s <= QUIET_S:
                 changes.append(self._tell(incident, "ended"))
                 continue
             elif (

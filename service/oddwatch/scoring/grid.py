@@ -18,6 +18,11 @@ def working_size(source: Size) -> Size:
     return Size(max(16, round(source.width * shrink)), max(16, round(source.height * shrink)))
 
 
+def same_shape(first: Size, second: Size) -> bool:
+    """Whether two streams can show one view. A camera's 4:3 substream of a 16:9 picture does."""
+    return abs(math.log(first.width * second.height / (first.height * second.width))) < 0.45
+
+
 def length_scale(size: Size) -> float:
     return max(1, math.hypot(*size) / REFERENCE_DIAGONAL_PX)
 

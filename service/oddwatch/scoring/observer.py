@@ -8,10 +8,8 @@ from oddwatch.scoring.objects import NO_OBJECTS, Objects, Request, Scenery
 from oddwatch.scoring.rests import RestFinder, Rests
 from oddwatch.scoring.ring import Ring, Ticker
 from oddwatch.scoring.tracks import PointTracker
-from oddwatch.types import Frame, Image, Size
+from oddwatch.types import GAP_S, Frame, Image, Size
 
-MAX_GAP_S = 1.5
-"""After a longer silence, what came before says nothing of the next frame."""
 EAGER_S = 0.09
 """A stream's first frames are all tracked, so that it has velocities at once."""
 
@@ -61,7 +59,7 @@ class Observer:
     def look(self, frame: Frame, slowdown: int = 1) -> tuple[Observation | None, Request | None]:
         """No observation for a frame between ticks, and a request only where the networks are due."""
         time_s, senses = frame.time_s, self.senses
-        if frame.after_gap or not 0 <= time_s - self._seen_s <= MAX_GAP_S:
+        if frame.after_gap or not 0 <= time_s - self._seen_s < GAP_S:
             self._restart(time_s)
         self._seen_s = time_s
         if not self._ring_ticks.due(time_s):

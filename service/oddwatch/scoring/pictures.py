@@ -3,6 +3,7 @@
 from typing import cast
 
 import cv2
+import numpy as np
 
 from oddwatch.errors import SourceError
 from oddwatch.types import Image, Size
@@ -20,6 +21,7 @@ class ArrayPicture:
     """A grey or BGR array, as OpenCV gives it."""
 
     def __init__(self, image: Image) -> None:
+        image = np.array(image)  # A copy, since capture libraries fill the same buffer again.
         if image.dtype != "uint8" or image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
             raise SourceError(
                 f"a frame is {image.dtype} of shape {image.shape}; "

@@ -24,6 +24,8 @@ MAX_REST_S = 60.0
 """What has stood for longer becomes part of the view."""
 MIN_PIXELS = 8
 ARRIVAL_S = 1.0
+NEW_LIGHT_SHARE = 0.03
+"""When this much of the picture changes with nothing moving there, as infrared makes it, the view starts anew."""
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -57,6 +59,10 @@ class RestFinder:
 
         view = relit(self._view, small)
         differs = cv2.absdiff(small, view) > CONTRAST_LEVELS
+        unexplained = differs & (self._waited_s == 0) & (self._since_mover_s >= ARRIVAL_S)
+        if unexplained.mean() > NEW_LIGHT_SHARE:
+            self._view, self._rests = None, NO_RESTS
+            return NO_RESTS
         # A lamp, a shadow or a screen changes pixels that nothing has moved to.
         occupied = differs & ((self._waited_s > 0) | (self._since_mover_s < ARRIVAL_S))
         self._waited_s = np.maximum(

@@ -6,10 +6,9 @@ from statistics import median_low
 from typing import NamedTuple
 
 from oddwatch.errors import SourceError
+from oddwatch.types import GAP_S
 
 DEFAULT_FPS = 25.0
-# Nothing can be followed from one picture to the next across a longer pause.
-GAP_S = 2.0
 # A longer pause in a file is its clock jumping, not a low frame rate. FFmpeg draws the line here too.
 JUMP_S = 10.0
 # Microseconds: the same frames then get the same times, whichever time base carried them.

@@ -15,11 +15,11 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from oddwatch.errors import OddwatchError, SourceError
 from oddwatch.scoring.pictures import resized
-from oddwatch.types import Image, Picture, Size
+from oddwatch.types import GAP_S, Image, Picture, Size
 from oddwatch.video.decoding import Decoded, Decoder
 from oddwatch.video.h264 import has_sequence_parameters
 from oddwatch.video.packets import Packet
-from oddwatch.video.timeline import DEFAULT_FPS, GAP_S, Timeline
+from oddwatch.video.timeline import DEFAULT_FPS, Timeline
 
 # MPEG's own clock, of which every usual frame rate's step is a whole number of ticks.
 _TICKS_PER_S = 90_000

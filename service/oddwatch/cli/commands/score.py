@@ -42,6 +42,8 @@ def score(
             raise SettingsError(
                 f"{output} is part of the source, and would be overwritten; name another file"
             )
+    if annotate and annotate.resolve().parent == Path(source).resolve():
+        raise SettingsError(f"{annotate} would become part of the source; name a file in another folder")
     if model is None:
         console.print("No model was used: the scores rest on what the source has shown so far.")
     if isinstance(sys.stdout, io.TextIOWrapper) and clips[0].live:

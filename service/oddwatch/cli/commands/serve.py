@@ -66,10 +66,11 @@ def _cameras(flags: list[str]) -> dict[str, dict[str, str]]:
 def how_to_sign_in(service: "Service", address: str) -> str:
     """Names the token's place, and never the token."""
     if service.settings.token:
-        return f'sign in with the token that you set: curl -H "Authorization: Bearer TOKEN" {address}/cameras'
+        curl = f'curl -H "Authorization: Bearer TOKEN" {address}/cameras'
+        return f"open {address} and sign in with the token that you set, or: {curl}"
     path = service.folder.token_file.resolve()
     header = f'"Authorization: Bearer $(cat {shlex.quote(str(path))})"'
-    return f"sign in with the token in {path}: curl -H {header} {address}/cameras"
+    return f"open {address} and sign in with the token in {path}, or: curl -H {header} {address}/cameras"
 
 
 def leave() -> NoReturn:

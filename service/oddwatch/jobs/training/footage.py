@@ -2,8 +2,10 @@
 
 import pickle
 import tempfile
+import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Self
 
 from oddwatch.errors import TrainingError
@@ -14,6 +16,7 @@ from oddwatch.scoring.pipeline import pipelined
 from oddwatch.types import Frame
 
 STRETCH_S = 2.0
+FINGERPRINT_FRAMES, FINGERPRINT_ROWS = 5, 8
 FOLDS = 8
 MAX_BLOCK_S = 60.0
 """Long footage is dealt to the folds a minute at a time, so that every fold sees every hour of it."""
@@ -36,7 +39,8 @@ class Footage:
     def __init__(self, seed: int) -> None:
         self.sampler = Sampler(seed)
         self.stretches: list[Stretch] = []
-        self.duration_s = 0.0
+        self.duration_s = self.repeated_s = 0.0
+        self._seen: set[int] = set()
         # The file has no name, so what is unpickled from it is only ever what this process wrote.
         self._file: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115 - closed on exit.
 
@@ -49,7 +53,7 @@ class Footage:
     def observe(self, clip: str, frames: Iterable[Frame], senses: Senses, networks: Networks) -> None:
         observer = Observer(senses)
         stretch: list[Observation] = []
-        for observation, objects in pipelined(map(observer.look, frames), networks):
+        for observation, objects in pipelined(map(observer.look, self._unrepeated(frames, senses)), networks):
             if observation is None:
                 continue
             if objects is not None:
@@ -62,6 +66,21 @@ class Footage:
                 stretch = []
         if stretch:
             self._add(clip, stretch)
+
+    def _unrepeated(self, frames: Iterable[Frame], senses: Senses) -> Iterator[Frame]:
+        """Without copies of earlier footage, which would be on both sides of every fold and flatter them."""
+        last_s, recent, skipped = 0.0, deque[int](maxlen=FINGERPRINT_FRAMES), False
+        for frame in frames:
+            recent.append(zlib.crc32(frame.picture.grey(senses.size)[::FINGERPRINT_ROWS].tobytes()))
+            fingerprint = hash(tuple(recent))
+            # A still picture repeats too, and is what its view really shows.
+            repeated = fingerprint in self._seen and len(set(recent)) == FINGERPRINT_FRAMES
+            self._seen.add(fingerprint)
+            if repeated:
+                self.repeated_s += frame.time_s - last_s
+            else:
+                yield replace(frame, after_gap=True) if skipped else frame
+            last_s, skipped = frame.time_s, repeated
 
     def _add(self, clip: str, observations: list[Observation]) -> None:
         duration_s = sum(each.interval_s for each in observations)

@@ -1,10 +1,8 @@
 """The steps of training, in order."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -16,20 +14,19 @@ from oddwatch.jobs.runtimes import runtime_for, torch_device
 from oddwatch.jobs.training import terms as dae_terms
 from oddwatch.jobs.training.cues import CrossValidation
 from oddwatch.jobs.training.footage import Footage, Stretch
+from oddwatch.jobs.training.sources import MIN_FOOTAGE_S, counted, size_and_rate
 from oddwatch.jobs.weights import WeightsUnreachableError, official_weights, read_detector
 from oddwatch.scoring import calibration
 from oddwatch.scoring.bundle import Bundle, Calibration, Detector
 from oddwatch.scoring.grid import working_size
 from oddwatch.scoring.networks import Networks
 from oddwatch.scoring.presets import PRESETS, Preset, preset_named
-from oddwatch.scoring.ring import MAX_RATE_HZ
 from oddwatch.settings import Settings
-from oddwatch.types import Frame, Progress, Size, no_progress
+from oddwatch.store.bundles import SUFFIX
+from oddwatch.types import Progress, no_progress
 from oddwatch.video.sources import Clip, open_source
 
-MIN_FOOTAGE_S = 10.0
 CAMERA_S = 600.0
-RATE_FRAMES = 60
 
 
 def train(
@@ -54,6 +51,8 @@ def train(
     if out is not None:
         out = Path(out).expanduser()
         check_writable(out)
+        if out.suffix != SUFFIX and out.exists() and out.stat().st_size:
+            raise SettingsError(f"{out} exists and is not a bundle; name a file that ends in {SUFFIX}")
     device = device or Settings().device
     runtime = runtime_for(device)
     listed = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
@@ -62,16 +61,18 @@ def train(
     ]
     if not clips:
         raise TrainingError("there is no footage to train on; name a video, a folder or a camera")
-    size, rate_hz = _size_and_rate(clips)
+    size, rate_hz = size_and_rate(clips)
     preset, detector = _preset_and_detector(preset, weights or Settings().weights, note)
     bundle = Bundle(preset, working_size(size), rate_hz, detector)
 
     with Footage(seed) as footage:
         networks = Networks(bundle, runtime)
-        for clip, frames in _counted(clips, camera_s, progress):
+        for clip, frames in counted(clips, camera_s, progress, note):
             footage.observe(clip.name, frames, bundle.senses(size), networks)
         for text in dict.fromkeys(text for clip in clips for text in clip.notes):
             note(text)
+        if footage.repeated_s:
+            note(f"{footage.repeated_s:.0f} s of the footage repeat what came before, and count once")
         # A clip's last frames fall after its last tick, so ten seconds on disk are a little less here.
         if footage.duration_s < 0.95 * MIN_FOOTAGE_S:
             raise TrainingError(
@@ -98,37 +99,6 @@ def _preset_and_detector(
             raise
         note(f"training with the lite preset, since {error}")
         return PRESETS["lite"], None
-
-
-def _size_and_rate(clips: Sequence[Clip]) -> tuple[Size, float]:
-    """Those of the first clip that has more than one frame."""
-    for clip in clips:
-        with closing(frame for frame in clip.frames()) as frames:
-            seen = [(frame.time_s, frame.picture.size) for frame in islice(frames, RATE_FRAMES)]
-        if len(seen) > 1 and (interval_s := float(np.median(np.diff([time_s for time_s, _ in seen])))) > 0:
-            return seen[0][1], round(min(MAX_RATE_HZ, 1 / interval_s), 3)
-    raise TrainingError(
-        f"single pictures are too little to learn from; give at least {MIN_FOOTAGE_S:.0f} s of video"
-    )
-
-
-def _counted(
-    clips: Sequence[Clip], camera_s: float, progress: Progress
-) -> Iterator[tuple[Clip, Iterator[Frame]]]:
-    stage, done = "Watching the footage", 0
-    total = (
-        sum(clip.expected_frames or 0 for clip in clips) if all(c.expected_frames for c in clips) else None
-    )
-
-    def frames(clip: Clip) -> Iterator[Frame]:
-        nonlocal done
-        for frame in takewhile(lambda frame: not clip.live or frame.time_s < camera_s, clip.frames()):
-            done += 1
-            progress(stage, done, total)
-            yield frame
-
-    yield from ((clip, frames(clip)) for clip in clips)
-    progress(stage, done, done)
 
 
 @dataclass(frozen=True)
@@ -180,6 +150,7 @@ class _Fitting:
                 raise TrainingError(
                     "the detector found too few objects for the paper preset; use the default preset"
                 )
+            self.note("the footage shows too few objects to learn their looks from, so looks are not judged")
             return bundle, {}
         from oddwatch.jobs.training.gmm_dae import fit_gmm_dae, steps_for
 
