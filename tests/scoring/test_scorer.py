@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +10,7 @@ import oddwatch
 from oddwatch.scoring.boxes import overlap
 from oddwatch.scoring.rules import Rules, Verdict
 from oddwatch.types import Size
-from oddwatch.video.plaza import VIEW, Oddity, Plaza
+from oddwatch.video.plaza import VIEW, Oddity, Plaza, day_and_night
 from support.conditions import CONDITIONS
 
 RUNNER = Oddity("runner", 3)
@@ -136,6 +137,11 @@ def test_footage_whose_scores_would_mean_nothing_is_named(model, options, words)
     notes = []
     model.score(frames(seconds=8, **options), note=notes.append)
     assert words in notes[0]
+
+
+def test_infrared_going_off_leaves_nobody_standing(model):
+    dawn = Plaza(seed=12, light=partial(day_and_night, day_s=300)).clip(duration_s=45, start_s=810)
+    assert model.score(dawn).events == []
 
 
 def test_a_cut_is_no_anomaly(model):

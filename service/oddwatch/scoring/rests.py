@@ -20,12 +20,14 @@ LEARNING_SHARE = 0.1
 FORGETTING = 3.0
 """A pixel's wait runs down this many times faster than it ran up, so a busy path never adds up to a stop."""
 MIN_REST_S = 1.5
+PROVEN_S = 3.0
+"""A patch that has looked new for this long is not asked again, since a passer-by may hide it."""
 MAX_REST_S = 60.0
 """What has stood for longer becomes part of the view."""
 MIN_PIXELS = 8
 ARRIVAL_S = 1.0
-NEW_LIGHT_SHARE = 0.03
-"""When this much of the picture changes with nothing moving there, as infrared makes it, the view starts anew."""
+SAME_OUTLINES = 0.5
+"""A patch whose edges correlate this well with the view's is the same ground in another light, as under infrared."""
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -59,10 +61,6 @@ class RestFinder:
 
         view = relit(self._view, small)
         differs = cv2.absdiff(small, view) > CONTRAST_LEVELS
-        unexplained = differs & (self._waited_s == 0) & (self._since_mover_s >= ARRIVAL_S)
-        if unexplained.mean() > NEW_LIGHT_SHARE:
-            self._view, self._rests = None, NO_RESTS
-            return NO_RESTS
         # A lamp, a shadow or a screen changes pixels that nothing has moved to.
         occupied = differs & ((self._waited_s > 0) | (self._since_mover_s < ARRIVAL_S))
         self._waited_s = np.maximum(
@@ -85,10 +83,16 @@ class RestFinder:
             area = np.s_[top : top + height, left : left + width]
             patch = labels[area] == label
             waits_s = np.sort(self._waited_s[area][patch])
-            # Where something has left, the outline is in the old view and not in the picture.
-            if waits_s[-1] > MAX_REST_S or edges[area][patch].sum() < old_edges[area][patch].sum():
+            real = waits_s[-1] > PROVEN_S or _is_new(edges[area][patch], old_edges[area][patch])
+            if waits_s[-1] > MAX_REST_S or not real:
                 learned[area][patch], self._waited_s[area][patch] = 1, 0
             elif len(waits_s) >= MIN_PIXELS and waits_s[-MIN_PIXELS] > MIN_REST_S:
                 boxes.append([left + 1, top + 1, left + width - 1, top + height - 1])
                 waited_s.append(waits_s[-MIN_PIXELS])
         return Rests(np.array(boxes, np.float32).reshape(-1, 4) * SHRINK, np.array(waited_s, np.float32))
+
+
+def _is_new(edges: Image, old_edges: Image) -> bool:
+    """Whether a patch has outlines of its own. Where something has left, they are in the old view instead."""
+    likeness = cv2.matchTemplate(edges[None], old_edges[None], cv2.TM_CCOEFF_NORMED).item()
+    return bool(edges.sum() >= old_edges.sum() and (likeness < SAME_OUTLINES or not np.ptp(old_edges)))
