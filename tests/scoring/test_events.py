@@ -35,3 +35,16 @@ def test_a_crowd_that_scatters_is_one_event_and_a_later_runner_elsewhere_is_anot
     crowd = [region(0), region(200)]
     events = changes([crowd] * 30 + [[*crowd, region(600)]] * 5)
     assert [event.start_s for event in events if event.state == "started"] == [0, 3]
+
+
+def test_a_runner_who_passes_a_lingerer_is_an_event_of_its_own():
+    lingerer = region(300, reason="dwell")
+    events = changes(
+        [[lingerer]] * 20 + [[region(280 + 10 * step, 0.9), lingerer] for step in range(10)] + [[]] * 15
+    )
+    assert [event.reason for event in events if event.state == "ended"] == ["dwell", "speed"]
+
+
+def test_a_runner_who_is_hidden_for_a_second_is_one_event():
+    events = changes([[] if 10 <= step < 20 else [region(15 * step)] for step in range(30)])
+    assert {event.id for event in events} == {1}

@@ -182,3 +182,4 @@ def test_a_verdict_holds_for_its_reason_and_place_only(model):
     assert reasons(replace(normal, reason="place")) == ["speed"]
     assert reasons(replace(normal, box=(0, 0.8, 1, 1))) == ["speed"]
     assert reasons(normal, replace(normal, real=True)) == ["speed"]
+    assert reasons(replace(normal, real=True), normal) == []

@@ -13,9 +13,9 @@ HOLD_SCORE = 0.43
 """An open event goes on down to three quarters of the evidence that opened it."""
 CONFIRM_S = 0.19
 """A region must stay above the threshold for this long: a glitch lasts for one tick."""
-QUIET_S = 1.0
-REACH = 0.08
-"""A region joins an incident within this share of the picture's diagonal."""
+QUIET_S = 1.25
+REACH, REACH_PER_S = 0.08, 0.2
+"""A region joins an incident within this share of the picture's diagonal, and more if it was hidden."""
 TOGETHER_S = 1.5
 """Regions that appear this soon after an incident began, for the same reason, are part of it, as in a panic."""
 UPDATE_EVERY_S = 1.0
@@ -28,6 +28,7 @@ class _Incident:
     boxes: Floats
     extent: Floats
     peak: Region
+    standing: bool = False
     id: int | None = None
     told_s: float = 0.0
     told_peak: Region | None = None
@@ -48,7 +49,7 @@ class EventTracker:
         for region in regions:
             if region.score >= HOLD_SCORE and (incident := self._incident_of(region, time_s, size)):
                 joined.setdefault(id(incident), []).append(region.box)
-                incident.seen_s = time_s
+                incident.seen_s, incident.standing = time_s, region.reason == "dwell"
                 incident.peak = max(incident.peak, region, key=lambda each: each.score)
 
         changes, kept = [], []
@@ -80,10 +81,17 @@ class EventTracker:
 
     def _incident_of(self, region: Region, time_s: float, size: Size) -> _Incident | None:
         box = np.array([region.box], float)
-        reach = REACH * np.hypot(*size) * np.array([-1, -1, 1, 1])
-        for incident in self._incidents:
+        standing = region.reason == "dwell"
+        for incident in sorted(self._incidents, key=lambda each: each.standing != standing):
             if incident.id is None and region.score < ALERT_SCORE:
                 continue
+            if incident.standing != standing:
+                # What moved may come to a stop, but what passes a standing thing is another incident.
+                if standing and geometry.overlap(incident.boxes, box).max() > 0.5:
+                    return incident
+                continue
+            unseen_s = 0 if standing else time_s - incident.seen_s
+            reach = (REACH + REACH_PER_S * unseen_s) * np.hypot(*size) * np.array([-1, -1, 1, 1])
             together = region.reason == incident.peak.reason and time_s - incident.start_s < TOGETHER_S
             if (together and region.score >= ALERT_SCORE) or geometry.overlap(
                 incident.boxes, box + reach

@@ -20,13 +20,11 @@ LEARNING_SHARE = 0.1
 FORGETTING = 3.0
 """A pixel's wait runs down this many times faster than it ran up, so a busy path never adds up to a stop."""
 MIN_REST_S = 1.5
-PROVEN_S = 3.0
-"""A patch that has looked new for this long is not asked again, since a passer-by may hide it."""
 MAX_REST_S = 60.0
 """What has stood for longer becomes part of the view."""
 MIN_PIXELS = 8
 ARRIVAL_S = 1.0
-SAME_OUTLINES = 0.5
+SAME_OUTLINES = 0.6
 """A patch whose edges correlate this well with the view's is the same ground in another light, as under infrared."""
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -83,8 +81,7 @@ class RestFinder:
             area = np.s_[top : top + height, left : left + width]
             patch = labels[area] == label
             waits_s = np.sort(self._waited_s[area][patch])
-            real = waits_s[-1] > PROVEN_S or _is_new(edges[area][patch], old_edges[area][patch])
-            if waits_s[-1] > MAX_REST_S or not real:
+            if waits_s[-1] > MAX_REST_S or not _is_new(edges[area][patch], old_edges[area][patch]):
                 learned[area][patch], self._waited_s[area][patch] = 1, 0
             elif len(waits_s) >= MIN_PIXELS and waits_s[-MIN_PIXELS] > MIN_REST_S:
                 boxes.append([left + 1, top + 1, left + width - 1, top + height - 1])

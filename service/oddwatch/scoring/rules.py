@@ -34,6 +34,7 @@ class Rules:
     """From -1, which asks for twice the evidence, to 1, which asks for half."""
     ignored: tuple[Polygon, ...] = ()
     verdicts: tuple[Verdict, ...] = ()
+    """Oldest first. Where two disagree, the later one holds."""
 
     def ignores(self, xy: Floats) -> NDArray[np.bool_]:
         """Which points lie in an ignored zone, by the even-odd rule."""
@@ -47,14 +48,14 @@ class Rules:
 
     def excuses(self, reason: str, xy: Floats, odds: Floats) -> NDArray[np.bool_]:
         """Which things were called normal for this reason. `odds` is their evidence over the threshold."""
-        normal, real = np.zeros(len(xy), bool), np.zeros(len(xy), bool)
+        normal = np.zeros(len(xy), bool)
         for verdict in self.verdicts:
             if verdict.reason == reason and verdict.real:
-                real |= verdict.covers(xy)
+                normal &= ~verdict.covers(xy)
             elif verdict.reason == reason:
                 alike = odds * (1 - verdict.peak_score) <= VERDICT_HEADROOM * verdict.peak_score
                 normal |= verdict.covers(xy) & alike
-        return normal & ~real
+        return normal
 
 
 NO_RULES = Rules()

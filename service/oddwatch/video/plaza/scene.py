@@ -92,7 +92,7 @@ DEMO = Plaza(
         Oddity("wrong_way", 20),
         Oddity("lingerer", 29, stays_s=15),
         Oddity("runner", 38),
-        Oddity("cart", 47),
+        Oddity("lawn", 47),
         Oddity("wrong_way", 56),
     ),
     repeat_s=63,
