@@ -1,3 +1,4 @@
+import socket
 import stat
 
 import cv2
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 
 from support.servers import RtspServer, wait_until
-from support.service import serving, stock
+from support.service import READER, bearer, serving, stock
 
 PASSWORD = "p@ss#w/rd50%"
 
@@ -78,6 +79,19 @@ def test_a_password_is_kept_from_other_users_and_is_never_sent_back(client, url,
     assert "hunter2" not in "".join(reply.text for reply in replies) + caplog.text
     holders = [path for path in (tmp_path / "data").glob("*.db*") if b"hunter2" in path.read_bytes()]
     assert {stat.S_IMODE(path.stat().st_mode) for path in holders} == {0o600}
+
+
+def test_a_key_in_the_path_is_shown_to_the_admin_alone(tmp_path, caplog):
+    with socket.socket() as held, serving(tmp_path, live={"offline_after_s": 2}) as client:
+        held.bind(("127.0.0.1", 0))
+        origin = f"rtsp://127.0.0.1:{held.getsockname()[1]}"
+        assert client.add_camera("gate", f"{origin}/hunter2")["url"] == f"{origin}/hunter2"
+        assert client.camera_when("gate", "offline")["cause"].startswith(f"{origin}: ")
+        client.event_when(kind="offline")
+        read = [client.get(path, headers=bearer(READER)) for path in ("/cameras/gate", "/cameras", "/events")]
+    assert read[0].json()["url"] == origin
+    assert origin in caplog.text
+    assert "hunter2" not in "".join(reply.text for reply in read) + caplog.text
 
 
 def test_names_and_sources_that_could_mean_something_else_are_refused(client, url, test_data):

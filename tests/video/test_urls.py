@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oddwatch.errors import SourceError
-from oddwatch.video.urls import check_url, is_stream_url, redact, spellings
+from oddwatch.video.urls import check_url, is_stream_url, redact, spellings, without_password
 
 passwords = st.text("ab1@#%/:?& é40", min_size=1, max_size=12)
 addresses = st.sampled_from(["10.0.0.5", "10.0.0.5:554", "gate", "gate.local:8554", "[fe80::1]:554"])
@@ -21,7 +21,8 @@ def test_a_password_works_as_typed_or_encoded(password, address, encoded):
     assert {(reading.netloc.partition("@")[2], reading.path) for reading in readings} == {
         (address, "/live/1")
     }
-    assert redact(url) == f"rtsp://admin:***@{address}/live/1"
+    assert without_password(url) == f"rtsp://admin:***@{address}/live/1"
+    assert redact(url) == f"rtsp://{address}"
 
 
 @given(
@@ -40,7 +41,8 @@ def test_a_password_works_as_typed_or_encoded(password, address, encoded):
     ),
 )
 def test_no_part_of_a_password_is_shown_wherever_it_stands(middle, template):
-    shown = redact(template.format(f"SECRET{middle}SECRET"))
+    url = template.format(f"SECRET{middle}SECRET")
+    shown = redact(url) + without_password(url)
 
     assert "secret" not in shown.lower()
 

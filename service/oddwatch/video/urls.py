@@ -45,6 +45,14 @@ def skips_certificate_check(url: str) -> bool:
 
 
 def redact(url: str) -> str:
+    """Only the scheme, host and port, since some cameras have their key in the path."""
+    parts = _split(url)
+    if parts is None or "@" in parts.tail:
+        return without_password(url)
+    return f"{parts.scheme}://{parts.address[0]}"
+
+
+def without_password(url: str) -> str:
     """The URL without its password and query. Text that is no URL loses whatever could be either."""
     parts = _split(url)
     if parts is None or "@" in parts.tail:

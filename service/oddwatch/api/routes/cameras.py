@@ -5,9 +5,10 @@ import time
 from dataclasses import asdict
 from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from oddwatch.api.access import Role
 from oddwatch.api.parts import TheService
 from oddwatch.live.feed import RECENT_RESULTS
 from oddwatch.live.fleet import Camera
@@ -17,7 +18,7 @@ from oddwatch.live.service import Service
 from oddwatch.live.stills import MAX_WIDTH
 from oddwatch.settings import CameraName, CameraSettings, CameraUrl
 from oddwatch.store.events import Moment, utc_text
-from oddwatch.video.urls import check_url, redact
+from oddwatch.video.urls import check_url, redact, without_password
 
 router = APIRouter(prefix="/cameras", tags=["cameras"])
 
@@ -36,7 +37,7 @@ class CameraChange(CameraSettings):
 
 class CameraReply(CameraSettings):
     name: str
-    url: str = Field(description="Without its password and query")
+    url: str = Field(description="Without its password and query; for the read role, without its path too")
     configured: bool = Field(description="From the config file or a flag, and so not the API's to change")
     state: CameraState
     cause: str | None
@@ -63,18 +64,19 @@ class History(BaseModel):
     peaks: list[Peak]
 
 
-def _reply(camera: Camera, service: Service) -> CameraReply:
+def _reply(camera: Camera, service: Service, role: Role) -> CameraReply:
     status: dict[str, Any] = asdict(camera.status)
     status["model_in_use"] = status.pop("model")
     status["learning"] = service.learner.standing(camera.name)
-    own = {"name": camera.name, "url": redact(camera.settings.url), "configured": camera.configured}
+    shown = without_password if role == "admin" else redact
+    own = {"name": camera.name, "url": shown(camera.settings.url), "configured": camera.configured}
     values = camera.settings.model_dump() | status | own
     return CameraReply.model_validate({key: values[key] for key in CameraReply.model_fields})
 
 
 @router.get("")
-async def list_cameras(service: TheService) -> list[CameraReply]:
-    return [_reply(camera, service) for camera in service.fleet.cameras()]
+async def list_cameras(service: TheService, request: Request) -> list[CameraReply]:
+    return [_reply(camera, service, request.state.role) for camera in service.fleet.cameras()]
 
 
 @router.post("", status_code=201)
@@ -82,23 +84,23 @@ def add_camera(camera: NewCamera, service: TheService) -> CameraReply:
     """The URL must be a network stream's."""
     check_url(camera.url)
     settings = CameraSettings(**camera.model_dump(exclude={"name"}))
-    return _reply(service.fleet.add(camera.name, settings), service)
+    return _reply(service.fleet.add(camera.name, settings), service, "admin")
 
 
 @router.get("/{name}")
-async def get_camera(name: str, service: TheService) -> CameraReply:
-    return _reply(service.fleet.camera(name), service)
+async def get_camera(name: str, service: TheService, request: Request) -> CameraReply:
+    return _reply(service.fleet.camera(name), service, request.state.role)
 
 
 @router.patch("/{name}")
 def change_camera(name: str, change: CameraChange, service: TheService) -> CameraReply:
     """A URL sent back as it was shown leaves the stored one, and its password, as they are."""
     changes = {key: getattr(change, key) for key in change.model_fields_set}
-    if change.url == redact(service.fleet.camera(name).settings.url):
+    if change.url == without_password(service.fleet.camera(name).settings.url):
         del changes["url"]
     if "url" in changes:
         check_url(change.url)
-    return _reply(service.fleet.change(name, changes), service)
+    return _reply(service.fleet.change(name, changes), service, "admin")
 
 
 @router.delete("/{name}", status_code=204)

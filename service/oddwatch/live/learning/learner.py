@@ -26,7 +26,7 @@ from oddwatch.store.jobs import Cause, Job, JobStore, UploadOrder
 from oddwatch.store.samples import SampleStore
 from oddwatch.store.versions import VersionStore
 from oddwatch.video.limits import Limits
-from oddwatch.video.urls import redact
+from oddwatch.video.urls import without_password
 
 log = logging.getLogger(__name__)
 
@@ -354,4 +354,4 @@ class Learner:
 def _view_of(camera: CameraSettings) -> str:
     """A new password is no new view."""
     blanked = camera.ignored_zones if camera.blank_zones else ()
-    return hashlib.sha256(ascii((redact(camera.url), blanked)).encode()).hexdigest()
+    return hashlib.sha256(ascii((without_password(camera.url), blanked)).encode()).hexdigest()
