@@ -55,9 +55,23 @@ def test_it_says_why_it_cannot_follow(tmp_path, monkeypatch, flags):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("ODDWATCH_TOKEN", raising=False)
     with serving(tmp_path) as client, socket.socket() as held:
+        monkeypatch.setenv("ODDWATCH_PORT", str(client.base_url.port))
         assert "there is no token in" in oddwatch("watch", client.address, "--data", tmp_path, *flags).status
         (tmp_path / "token").write_text("a stale one")
         assert "the token is wrong" in oddwatch("watch", client.address, "--data", tmp_path, *flags).status
         held.bind(("127.0.0.1", 0))
         nobody = f"127.0.0.1:{held.getsockname()[1]}"
+        monkeypatch.setenv("ODDWATCH_PORT", str(held.getsockname()[1]))
         assert "no oddwatch service answers" in oddwatch("watch", nobody, "--data", tmp_path, *flags).status
+
+
+def test_the_token_file_is_not_sent_to_another_address(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("ODDWATCH_TOKEN", raising=False)
+    (tmp_path / "token").write_text("the admin's")
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        ran = oddwatch("watch", f"127.0.0.1:{other.getsockname()[1]}", "--data", tmp_path)
+        other.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            other.accept()
+    assert "set ODDWATCH_TOKEN to a token of" in ran.status

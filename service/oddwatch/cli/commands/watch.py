@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from oddwatch.settings import Settings
 
 RECONNECT_S = 1.0
+LOOPBACK = ("127.0.0.1", "[::1]", "localhost")
 
 
 def watch(
@@ -28,13 +29,13 @@ def watch(
     config: Annotated[Path | None, Option(metavar="FILE", help="The service's settings.")] = None,
     data: Annotated[Path | None, Option(metavar="DIR", help="The service's data folder.")] = None,
 ) -> None:
-    """Follow a running service's events. The token is ODDWATCH_TOKEN, or the one in the data folder."""
+    """Follow a running service's events. The token is ODDWATCH_TOKEN, or the local service's own."""
     from oddwatch.settings import Settings
 
     settings = Settings(config=config, data=data)
     address = address or _local_address(settings)
     address = (address if "://" in address else f"http://{address}").partition("#")[0].rstrip("/")
-    for change in _changes(address, _token(settings), after):
+    for change in _changes(address, _token(settings, address), after):
         if camera and change.get("camera") not in camera:
             continue
         if as_json:
@@ -48,9 +49,15 @@ def _local_address(settings: "Settings") -> str:
     return f"[{host}]:{settings.port}" if ":" in host else f"{host}:{settings.port}"
 
 
-def _token(settings: "Settings") -> str:
+def _token(settings: "Settings", address: str) -> str:
     if token := settings.read_token or settings.token:
         return token.get_secret_value()
+    # The file holds this machine's admin token, which a mistyped address must not be handed.
+    if address not in (f"http://{host}:{settings.port}" for host in LOOPBACK):
+        raise SettingsError(
+            f"set ODDWATCH_TOKEN to a token of {address}; "
+            f"the one in the data folder is sent only to localhost:{settings.port}"
+        )
     try:
         return (settings.data / "token").read_text().strip()
     except OSError:
