@@ -87,10 +87,7 @@ class Journal:
                     self._sweep_due_s = 0
                 self.fault = str(error)
             except Exception:
-                log.exception("a report could not be stored")
-                self.lost += 1
-                if self._waiting:
-                    self._waiting.popleft()
+                log.exception("retention or the score history failed")
 
     def _catch_up(self, closing: bool) -> None:
         now_s = time.monotonic()
@@ -98,7 +95,13 @@ class Journal:
             self._sweep_due_s = now_s + SWEEP_EVERY_S
             self._sweeper.sweep(self._clock())
         while self._waiting:
-            self._store(self._waiting[0])
+            try:
+                self._store(self._waiting[0])
+            except (StorageError, OSError):
+                raise
+            except Exception:  # It would fail again, and hold up every report behind it.
+                log.exception("a report could not be stored")
+                self.lost += 1
             self._waiting.popleft()
             self._recovered()
         if now_s >= self._history_due_s or closing:
