@@ -90,6 +90,18 @@ def test_a_scene_that_empties_is_not_frozen():
     assert findings(plaza.clip(40).frames()) == [None]
 
 
+def test_a_noiseless_yard_with_a_passer_by_each_quarter_hour_is_taken_for_frozen_only_once():
+    yard = Plaza(density=0).draw(0)
+    visited = cv2.rectangle(yard.copy(), (5, 150), (25, 210), (255, 255, 255), -1)
+    watch = TamperWatch()
+
+    def frames(times_s):
+        return (Frame(s, s, ArrayPicture(yard if s % 900 else visited)) for s in times_s)
+
+    assert findings(frames(range(0, 3630, 30)), watch) == [None, "frozen", None]
+    assert findings(frames(range(3631, 5000, 30)), watch) == [None, "frozen"]
+
+
 def test_a_car_that_slows_and_parks_in_an_empty_yard_is_not_frozen():
     yard = Plaza(density=0).draw(0)
     steps_px = [24] * 8 + [20, 14, 8, 3] + [0] * 30

@@ -45,6 +45,8 @@ REPEAT_SHARE = 0.05
 FROZEN_ABRUPTLY_S = 1.0
 FROZEN_QUIETLY_S = 600.0
 """Encoders repeat an empty scene exactly, so a picture that came to rest gently gets far longer."""
+MAX_FROZEN_QUIETLY_S = 86_400.0
+"""A quiet freeze that ends by itself was an empty scene, so each doubles the camera's limit, up to this."""
 MOVING_LEVELS = 12
 MOVING_PIXELS = 12
 LIGHT_SHARE = 0.25
@@ -99,15 +101,18 @@ class _Stillness:
         self._last: Image | None = None
         self._movements: deque[int] = deque(maxlen=6)
         self._frozen_from_s = 0.0
+        self._quiet_limit_s = FROZEN_QUIETLY_S
+        self._abrupt = False
         self._looks = self._repeats = 0
 
-    def is_frozen(self, grey: Image, time_s: float) -> bool:
+    def is_frozen(self, grey: Image, time_s: float, *, reported: bool) -> bool:
         last, self._last = self._last, grey
         change = cv2.absdiff(grey, grey if self._anchor is None else self._anchor)
         if self._anchor is None or change.max() > STILL_LEVELS:
-            self._frozen_from_s = time_s + (
-                FROZEN_ABRUPTLY_S if self._is_lively(change) else FROZEN_QUIETLY_S
-            )
+            if reported and not self._abrupt and time_s >= self._frozen_from_s:
+                self._quiet_limit_s = min(2 * self._quiet_limit_s, MAX_FROZEN_QUIETLY_S)
+            self._abrupt = self._is_lively(change)
+            self._frozen_from_s = time_s + (FROZEN_ABRUPTLY_S if self._abrupt else self._quiet_limit_s)
             self._anchor, self._looks, self._repeats = grey, 0, 0
             return False
         self._movements.clear()
@@ -153,7 +158,7 @@ class TamperWatch:
         self._looked_s = frame.time_s
         grey = frame.picture.grey(THUMBNAIL)
         seen = self._compare(_View.of(grey.astype(np.float32)), elapsed_s)
-        if self._stillness.is_frozen(grey, frame.time_s) and seen is None:
+        if self._stillness.is_frozen(grey, frame.time_s, reported=self.tamper == "frozen") and seen is None:
             seen = "frozen"
         self.view_in_doubt = seen is not None
 
