@@ -2,6 +2,7 @@ import pytest
 
 from oddwatch.live.ingest import Arrival
 from oddwatch.live.learning.scene import RATION_S, SETTLED_S, SceneWatch
+from oddwatch.scoring.drift import Drift
 from oddwatch.store import bundles
 from oddwatch.types import Event
 from oddwatch.video.plaza import DAY, DUSK, Plaza
@@ -57,6 +58,17 @@ def test_an_alert_at_the_switch_of_a_light_is_doubted_at_once(bundle):
     frame = list(Plaza(seed=5, fps=2, light=DUSK).clip(6).frames())[-1]
     watch.look(Arrival(frame, 6, 0), urgently=True)
     assert (admitted(watch, 6, "appearance", "speed"), watch.notice) == (["speed"], None)
+
+
+def test_doubt_that_the_test_cannot_settle_ends_in_a_notice(bundle, monkeypatch):
+    monkeypatch.setattr(Drift, "verdict", "unsure")
+    watch = watching(bundle)
+    watch.look(Arrival(next(Plaza(seed=5, fps=2, light=DUSK).clip(1).frames()), 0, 0), urgently=True)
+    show(watch, DUSK, 0, 25)
+    assert (watch.bundle is bundle, watch.notice) == (False, None)
+    show(watch, DUSK, 25, 65)
+    assert watch.changed
+    assert "relearning" in watch.notice
 
 
 def test_a_floodlight_that_comes_and_goes_keeps_one_notice_until_all_has_settled(bundle):

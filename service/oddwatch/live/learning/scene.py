@@ -16,6 +16,8 @@ from oddwatch.types import Event, Floats
 CHECK_EVERY_S = 10.0
 CHECKS_TO_CONFIRM = 2
 """A lorry that fills the view for one check is no new scene."""
+UNSURE_CHECKS_TO_CONFIRM = 6
+"""Doubt mutes cues, so doubt that the test can't settle must end in a notice and in relearning."""
 SUDDEN_SHARE = 0.5
 """A single look that differs in this much of the view shows another light, and not something passing."""
 SETTLED_S = 3600.0
@@ -40,7 +42,7 @@ class SceneWatch:
         self._watching = self._relearns = self._in_doubt = False
         self._looks: deque[Floats] = deque(maxlen=round(CHECK_EVERY_S / drift.EVERY_S))
         self._looked_s = self._checked_s = self._changed_at = -math.inf
-        self._drifted_checks = 0
+        self._drifted_checks = self._unsure_checks = 0
         self._admitted: set[int] = set()
         self._rationed_at: dict[str, float] = {}
 
@@ -104,9 +106,12 @@ class SceneWatch:
 
     def _check(self, at: float) -> None:
         found = self._compare(list(self._looks))
-        if found.verdict != "unsure":
+        self._unsure_checks = self._unsure_checks + 1 if found.verdict == "unsure" and self._in_doubt else 0
+        if self._unsure_checks >= UNSURE_CHECKS_TO_CONFIRM:
+            self._drifted_checks = CHECKS_TO_CONFIRM
+        elif found.verdict != "unsure":
             self._drifted_checks = self._drifted_checks + 1 if found.verdict == "drifted" else 0
-            self.changed = self._drifted_checks >= CHECKS_TO_CONFIRM
+        self.changed = self._drifted_checks >= CHECKS_TO_CONFIRM
         self._in_doubt = self.changed or (self._in_doubt and found.verdict != "same")
         if self.changed:
             self._changed_at = at
