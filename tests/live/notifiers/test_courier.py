@@ -98,6 +98,19 @@ def test_a_receiver_that_is_down_for_ten_minutes_across_a_restart_loses_nothing(
     assert (office.courier.fault, office.courier.waiting()) == (None, 0)
 
 
+def test_a_receiver_that_goes_on_refusing_is_tried_hourly_until_it_has_taken_something(office, web):
+    office.start(webhook(web))
+    office.alert()
+    web.status = 403
+    waits_s = [office.deliver() for _ in range(30)]
+    assert (waits_s[18], waits_s[-2:]) == (60, [3600, 3600])
+    web.status = 200
+    assert office.deliver() == 0
+    office.alert()
+    web.status = 403
+    assert [office.deliver() for _ in range(8)] == waits_s[:8]
+
+
 def test_a_cooldown_sends_the_first_alert_at_once_and_batches_the_rest(office, web):
     office.start(webhook(web, cooldown_s=60))
     first = office.alert()

@@ -17,6 +17,9 @@ log = logging.getLogger(__name__)
 MAX_BATCH = 100
 FIRST_RETRY_S = 1.0
 LAST_RETRY_S = 60.0
+OUTAGE_S = 900.0
+LAST_RETRY_AFTER_OUTAGE_S = 3600.0
+"""A receiver that fails for longer may be refusing one target of several, and each try reaches the others."""
 TIMEOUT_S = 15.0
 """For a receiver to answer."""
 
@@ -61,7 +64,7 @@ class Courier:
         self._outbox, self._events, self._clock = outbox, events, clock
         self._after, self.sent_at = outbox.place(name)
         self._draining = False
-        self._retry_s = FIRST_RETRY_S
+        self._retry_s, self._failing_s = FIRST_RETRY_S, 0.0
 
     def waiting(self) -> int:
         return self._outbox.count_waiting(self._after, self.receiver.interest)
@@ -87,6 +90,7 @@ class Courier:
             batch = self._outbox.waiting(self._after, self.receiver.interest, MAX_BATCH)
             if not batch:
                 self._after, self._draining, self.fault = last_seq, False, None
+                self._retry_s, self._failing_s = FIRST_RETRY_S, 0.0
                 return None
             await self.receiver.send(batch, self._snapshot)
             self._after, self.sent_at = batch[-1]["seq"], self._clock()
@@ -95,11 +99,14 @@ class Courier:
             if self.fault is None:
                 log.warning("alerts wait for %s: %s", self.name, error)
             self.fault = str(error)
-            wait_s, self._retry_s = self._retry_s, min(2 * self._retry_s, LAST_RETRY_S)
+            self._failing_s += self._retry_s
+            longest_s = LAST_RETRY_S if self._failing_s < OUTAGE_S else LAST_RETRY_AFTER_OUTAGE_S
+            wait_s, self._retry_s = self._retry_s, min(2 * self._retry_s, longest_s)
             return wait_s
         if self.fault:
             log.info("alerts reach %s again", self.name)
-        self.fault, self._retry_s, self._draining = None, FIRST_RETRY_S, len(batch) == MAX_BATCH
+        self.fault, self._draining = None, len(batch) == MAX_BATCH
+        self._retry_s, self._failing_s = FIRST_RETRY_S, 0.0
         return 0
 
     async def send_test(self, snapshot: bytes | None) -> str | None:
