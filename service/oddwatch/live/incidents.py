@@ -20,7 +20,7 @@ class Sighting:
     settings: CameraSettings
     model: str | None
     trusted: bool
-    """The camera showed its usual view."""
+    """The camera showed a view that its scorer can judge."""
 
 
 class Incidents:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from oddwatch.jobs.model import Model
+from oddwatch.jobs.model import Model, untrained
 from oddwatch.live.batching import Batcher
 from oddwatch.live.clips import ClipPress
 from oddwatch.live.incidents import Incidents, Sighting
@@ -22,10 +22,10 @@ from oddwatch.live.stills import still
 from oddwatch.scoring.bundle import Bundle
 from oddwatch.scoring.rules import Rules, Verdict
 from oddwatch.scoring.scorer import Scorer
-from oddwatch.scoring.tamper import DETAILS, HOLD_S, TamperWatch
+from oddwatch.scoring.tamper import DETAILS, HOLD_S, STILL_SEEING, TamperWatch
 from oddwatch.settings import CameraSettings, Live
 from oddwatch.store.events import utc_text
-from oddwatch.types import FrameResult
+from oddwatch.types import Event, FrameResult
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +85,7 @@ class CameraWorker:
         self._following = Orders(orders.camera, ModelChoice())
         self._scorer: Scorer | None = None
         self._scores_with: Bundle | None = None
+        self._stand_in: ModelChoice | None = None
         self._last: Arrival | None = None
         self._began_s = time.monotonic()
         self._frames = 0
@@ -108,6 +109,11 @@ class CameraWorker:
         """Returns at once. Open events have been ended when `thread` has."""
         self._ingest.stop()
         self._stopping.set()
+
+    @property
+    def _choice(self) -> ModelChoice:
+        ordered = self._following.choice
+        return self._stand_in if self._stand_in and ordered.model else ordered
 
     def _run(self) -> None:
         while not self._stopping.is_set():
@@ -153,6 +159,7 @@ class CameraWorker:
         self._shop.governor.note(self._name, time.monotonic() - arrival.monotonic_s)
         self._last = arrival
         self._incidents.end_notice("offline", arrival.at)
+        self._mind_the_stand_in()
         result = self._score(arrival)
         with self._timed("events"):
             events = result.events if result else ()
@@ -160,17 +167,29 @@ class CameraWorker:
             self._watch.look(arrival.frame, urgently=starts)
             self._mind_the_view(arrival)
             if result:
-                camera, choice = self._following.camera, self._following.choice
-                trusted = not self._watch.view_in_doubt
+                camera, choice = self._following.camera, self._choice
+                # To a stand-in, the jump back to the usual view looks like speed.
+                trusted = (
+                    self._watch.seen in STILL_SEEING if self._stand_in else not self._watch.view_in_doubt
+                )
                 result = self._study(arrival, result, urgently=starts)
                 self._incidents.follow(Sighting(arrival, result, camera, choice.name, trusted))
                 self._publish(result, arrival, choice)
 
+    def _mind_the_stand_in(self) -> None:
+        """A turned or blurred camera may stay so for weeks, and meanwhile scores with no model."""
+        watch, standing_in = self._watch, self._stand_in is not None
+        wanted = watch.tamper is not None and (standing_in or watch.seen in STILL_SEEING)
+        if wanted != standing_in:
+            self._end_events()
+            self._stand_in, self._scores_with = ModelChoice(untrained()) if wanted else None, None
+
     def _score(self, arrival: Arrival) -> FrameResult | None:
-        scorer, model = self._scorer, self._following.choice.model
+        scorer, model = self._scorer, self._choice.model
         if scorer is None or model is None:
             return None
-        if (bundle := self._scene.bundle) and bundle is not self._scores_with:
+        bundle = model.bundle if self._stand_in else self._scene.bundle
+        if bundle and bundle is not self._scores_with:
             scorer.switch(bundle, model.networks)
             self._scores_with = bundle
         scorer.detector_slowdown = self._shop.governor.slowdown
@@ -193,10 +212,13 @@ class CameraWorker:
             snapshot = still(arrival.frame.picture, orders.camera)
             self._incidents.open_notice("scene", "changed", scene.notice, arrival.at, snapshot)
         if result.events:
-            result = replace(result, events=scene.admitted(result.events, arrival.at))
+            result = replace(result, events=self._admitted(result.events, arrival.at))
             self._gatherer.note(result.events)
         self._gatherer.follow(arrival, orders.sample_every_s, usual_view=usual_view, novel=scene.changed)
         return result
+
+    def _admitted(self, events: tuple[Event, ...], at: float) -> tuple[Event, ...]:
+        return events if self._stand_in else self._scene.admitted(events, at)
 
     def _publish(self, result: FrameResult, arrival: Arrival, choice: ModelChoice) -> None:
         live = {
@@ -237,7 +259,7 @@ class CameraWorker:
 
     def _end_events(self) -> None:
         if self._scorer:
-            events = self._scene.admitted(self._scorer.close(), time.time())
+            events = self._admitted(self._scorer.close(), time.time())
             self._gatherer.note(events)
             self._incidents.end(events)
 
@@ -273,7 +295,7 @@ class CameraWorker:
         return "watching", None
 
     def _report(self) -> None:
-        now_s, before, choice = time.monotonic(), self._status, self._following.choice
+        now_s, before, choice = time.monotonic(), self._status, self._choice
         dropped = self._ingest.queue.dropped
         if dropped > before.frames_dropped:
             self._dropped_s = now_s

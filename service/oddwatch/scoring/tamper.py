@@ -22,6 +22,9 @@ DETAILS: dict[Tamper, str] = {
     "turned": "the camera shows another view than before",
 }
 
+STILL_SEEING: tuple[Tamper, ...] = ("turned", "blurred")
+"""Movement still shows in such a view, though no model fits it."""
+
 THUMBNAIL = Size(160, 120)
 LOOK_EVERY_S = 0.5
 HOLD_S = 5.0
@@ -136,8 +139,8 @@ class TamperWatch:
 
     def __init__(self, usual_view: bytes | None = None) -> None:
         self.tamper: Tamper | None = None
-        self.view_in_doubt = False
-        """The last look did not show the usual view, whether or not that has lasted."""
+        self.seen: Tamper | None = None
+        """What the last look showed, whether or not that has lasted."""
         self._usual: _View | None = None
         if usual_view is not None:
             grey = np.frombuffer(usual_view, np.uint8).reshape(THUMBNAIL.height, THUMBNAIL.width)
@@ -145,6 +148,10 @@ class TamperWatch:
         self._stillness = _Stillness()
         self._looked_s = -np.inf
         self._differs_since_s: float | None = None
+
+    @property
+    def view_in_doubt(self) -> bool:
+        return self.seen is not None
 
     @property
     def usual_view(self) -> bytes | None:
@@ -160,7 +167,7 @@ class TamperWatch:
         seen = self._compare(_View.of(grey.astype(np.float32)), elapsed_s)
         if self._stillness.is_frozen(grey, frame.time_s, reported=self.tamper == "frozen") and seen is None:
             seen = "frozen"
-        self.view_in_doubt = seen is not None
+        self.seen = seen
 
         if (seen is None) == (self.tamper is None):
             self._differs_since_s = None
