@@ -126,6 +126,12 @@ def test_a_verdict_holds_for_its_camera_reason_and_place_until_undone(store):
     assert store.verdicts("gate") == ()
 
 
+def test_verdicts_come_oldest_event_first_whenever_they_were_given(store):
+    older, _ = ended(store), ended(store, verdict="normal")
+    store.judge(older, "real")
+    assert [verdict.real for verdict in store.verdicts("gate")] == [True, False]
+
+
 def test_a_page_costs_no_more_among_a_hundred_thousand_events(store, database):
     def fill(count, first):
         row = asdict(anomaly(state="ended")) | {"seq": 0}

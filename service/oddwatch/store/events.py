@@ -239,6 +239,7 @@ class EventStore:
         return path if rows and (path := self._media.path(rows[0].key, medium)).exists() else None
 
     def verdicts(self, camera: str) -> tuple[Verdict, ...]:
+        """Oldest event first, since the later of two that disagree holds."""
         judged = sa.select(events).where(events.c.camera == camera, events.c.verdict.in_(["normal", "real"]))
         verdicts = []
         for row in reversed(self._database.rows(judged.order_by(events.c.id.desc()).limit(MAX_VERDICTS))):
