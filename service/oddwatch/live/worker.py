@@ -94,6 +94,7 @@ class CameraWorker:
         self._status = CameraStatus(name, "connecting")
         self._status_s = time.monotonic()
         self._dropped_s = self._failed_s = -TROUBLE_SHOWN_S
+        self._failing_since_s: float | None = None
         self._accepting_view, self._stopping = threading.Event(), threading.Event()
         self.thread = threading.Thread(target=self._run, name=f"score {name}", daemon=True)
         self.thread.start()
@@ -131,9 +132,10 @@ class CameraWorker:
                 self._end_events()
                 self._scorer, self._following = None, Orders(self.orders.camera, ModelChoice())
             self._order_clips(everything=arrival is None and self._silent_s() > SILENCE_S)
+            self._mind_failure()
             self._report()
         self._end_events()
-        for kind in "offline", "tamper", "scene":
+        for kind in "offline", "failed", "tamper", "scene":
             self._incidents.end_notice(kind, time.time())
         self._order_clips(everything=True)
 
@@ -277,13 +279,30 @@ class CameraWorker:
             elif (made := self._gatherer.finish(key, packets)) and not self._stopping.is_set():
                 self._shop.press.order_sample(*made, self.orders.camera)
 
+    def _failure(self, now_s: float) -> str | None:
+        if problem := self._following.choice.problem:
+            return problem
+        if now_s - self._failed_s < TROUBLE_SHOWN_S:
+            return "scoring fails on this camera's frames; see the service's log"
+        return None
+
+    def _mind_failure(self) -> None:
+        now_s = time.monotonic()
+        if (failure := self._failure(now_s)) is None:
+            self._failing_since_s = None
+            self._incidents.end_notice("failed", time.time())
+            return
+        if self._failing_since_s is None:
+            self._failing_since_s = now_s
+        failing_s = now_s - self._failing_since_s
+        if failing_s > self._shop.limits.offline_after_s and not self._incidents.has_notice("failed"):
+            self._incidents.open_notice("failed", "failed", failure, time.time() - failing_s)
+
     def _state(self, now_s: float) -> tuple[CameraState, str | None]:
         if self._ingest.fault or (self._last and self._silent_s() > SILENCE_S):
             return "offline", self._why_silent()
-        if problem := self._following.choice.problem:
-            return "failed", problem
-        if now_s - self._failed_s < TROUBLE_SHOWN_S:
-            return "failed", "scoring fails on this camera's frames; see the service's log"
+        if failure := self._failure(now_s):
+            return "failed", failure
         if self._last is None:
             return "connecting", None
         if self._watch.tamper:

@@ -20,7 +20,7 @@ from oddwatch.store.media import MediaFolder, Medium
 from oddwatch.store.tables import changes, events
 from oddwatch.types import Box, EventState, Size
 
-Kind = Literal["anomaly", "offline", "tamper", "scene", "storage"]
+Kind = Literal["anomaly", "offline", "failed", "tamper", "scene", "storage"]
 Judgement = Literal["normal", "real"]
 MAX_VERDICTS = 500
 """A camera's scorer weighs each verdict on every frame, so only the latest are handed to it."""

@@ -12,6 +12,7 @@ export const REASONS = {
 
 export const NOTICES = {
   offline: "Camera offline",
+  failed: "Not scoring",
   tamper: "View changed",
   storage: "Storage is full",
   scene: "Scene changed",
