@@ -11,17 +11,14 @@ from oddwatch.scoring.fusion import Scale
 from oddwatch.scoring.presets import Preset
 from oddwatch.scoring.ring import MAX_RATE_HZ
 
-SHARES: dict[type[StreamCue], float] = {
-    Pace: 0.6,
-    LearningSpeed: 0.45,
-    Surge: 0.4,
-    Change: 0.15,
-    Stillness: 2.5,
+SHARES: dict[type[StreamCue], float] = dict.fromkeys((Pace, LearningSpeed, Surge, Change), 0.4) | {
+    Stillness: 2.5
 }
 """The most that each cue can give, as a share of the threshold.
 
 With nothing to calibrate on, cues must agree. Any one has an innocent cause, such as a group that enters an
 empty room, so only a long stillness alerts alone; and without it, nothing alerts that isn't faster than others.
+The four are equal, and a larger share alerts on normal footage.
 """
 
 UNTRAINED = Bundle(
