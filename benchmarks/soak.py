@@ -147,7 +147,7 @@ def soak(folder, minutes, preset):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--minutes", type=float, default=30)
-    parser.add_argument("--preset", help="as for `oddwatch train`")
+    parser.add_argument("--preset", default="lite", help="as for `oddwatch train`")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         measures = soak(Path(folder), arguments.minutes, arguments.preset)
