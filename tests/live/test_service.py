@@ -195,7 +195,9 @@ def test_one_incident_is_one_event_with_its_media_unless_the_cameras_settings_sa
     assert decoded(client.get("/cameras/plain/picture.jpg?width=160").content).shape == (90, 160, 3)
 
     peaks = {name: max(score["score"] for score in scores if score["camera"] == name) for name in cameras}
-    assert peaks["off-duty"] == peaks["plain"] > peaks["calm"]
+    # Separate connections may begin at different frames, so their scores are alike and not equal.
+    assert peaks["off-duty"] == pytest.approx(peaks["plain"], abs=0.03)
+    assert peaks["calm"] < peaks["plain"] - 0.05
     assert (
         client.events(camera="ignoring", kind="anomaly")
         == client.events(camera="off-duty", kind="anomaly")
@@ -238,6 +240,7 @@ def test_a_local_file_from_the_config_is_played_as_a_camera(tmp_path, test_data,
     with serving(tmp_path, cameras={"file": str(test_data / "video-cases/clean.mp4")}) as client:
         client.camera_when("file", lambda camera: camera["frames_scored"] > 105)
         times_s = [score["time_s"] for score in client.read("/cameras/file/scores", limit=900)]
+        event = client.event_when(lambda event: event["clip_url"], camera="file")
     assert np.diff(times_s) == pytest.approx(0.04, abs=0.002)
     with serving(tmp_path) as client:
-        assert client.events(camera="file")[0]["clip_url"]
+        assert client.get(event["clip_url"]).status_code == 200
