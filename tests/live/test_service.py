@@ -205,10 +205,11 @@ def test_one_incident_is_one_event_with_its_media_unless_the_cameras_settings_sa
     )
     assert not any(score["alert"] for score in scores if score["camera"] == "off-duty")
 
-    history = wait_until(
-        lambda: len(found := client.read("/cameras/plain/history")["peaks"]) > 2 and found, "history"
-    )
-    assert max(peak["score"] for peak in history) == peaks["plain"]
+    def holds_the_peak():
+        history = client.read("/cameras/plain/history", points=7200)["peaks"]
+        return len(history) > 2 and max(peak["score"] for peak in history) == peaks["plain"]
+
+    wait_until(holds_the_peak, "the history of each second")
     families = text_string_to_metric_families(client.get("/metrics").text)
     samples = [each for family in families for each in family.samples if each.labels.get("camera") == "plain"]
     values = {(each.name, *sorted(set(each.labels.values()) - {"plain"})): each.value for each in samples}
