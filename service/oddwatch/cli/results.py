@@ -5,9 +5,8 @@ import json
 import sys
 from collections.abc import Iterable
 
+from oddwatch.jobs.cells import as_text
 from oddwatch.types import Event, FrameResult
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def print_jsonl(results: Iterable[FrameResult]) -> None:
@@ -19,16 +18,12 @@ def print_csv(results: Iterable[FrameResult]) -> None:
     """One row a frame, with its highest region."""
     writer = csv.writer(sys.stdout, lineterminator="\n")
     for number, result in enumerate(results):
-        row: dict[str, object] = {} if result.clip is None else {"clip": _as_text(result.clip)}
+        row: dict[str, object] = {} if result.clip is None else {"clip": as_text(result.clip)}
         row |= {key: value for key, value in result.to_json().items() if key not in ("regions", "clip")}
         top = result.regions[0] if result.regions else None
         row |= {"alert": int(result.alert), "reason": top and top.reason, "detail": top and top.detail}
         row |= zip(("left", "top", "right", "bottom"), top.box if top else [None] * 4, strict=True)
         writer.writerows([row, row.values()] if number == 0 else [row.values()])
-
-
-def _as_text(cell: str) -> str:
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
 
 
 def print_table(results: Iterable[FrameResult]) -> None:

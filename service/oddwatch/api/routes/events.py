@@ -10,6 +10,7 @@ from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
 from oddwatch.api.parts import MAX_ID, TheService
+from oddwatch.jobs.cells import as_text
 from oddwatch.live.service import Service
 from oddwatch.settings import Section
 from oddwatch.store.events import EventFilter, EventStore, Judgement, StoredEvent
@@ -19,7 +20,6 @@ router = APIRouter(tags=["events"])
 
 MAX_PAGE = 1000
 CSV_COLUMNS = [name for name in StoredEvent.model_fields if name not in ("seq", "size", "start_s", "end_s")]
-FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 class EventQuery(EventFilter):
@@ -69,12 +69,8 @@ def _csv(store: EventStore, wanted: EventFilter) -> Iterator[str]:
     yield "\N{BYTE ORDER MARK}" + _lines([CSV_COLUMNS])  # Without the mark, Excel does not read UTF-8.
     before = None
     while page := store.page(wanted, before=before, limit=MAX_PAGE):
-        yield _lines([_as_text(getattr(event, column)) for column in CSV_COLUMNS] for event in page)
+        yield _lines([as_text(getattr(event, column)) for column in CSV_COLUMNS] for event in page)
         before = page[-1].id
-
-
-def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_SIGNS) else cell
 
 
 def _lines(rows: Iterable[Iterable[object]]) -> str:
