@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 
 import av
+import cv2
 
 from oddwatch.types import Size
 from oddwatch.video.sources import open_source
@@ -46,5 +47,6 @@ def measure(path: str) -> str:
 
 
 if __name__ == "__main__":
+    cv2.setNumThreads(0)  # As when scoring.
     for video in sys.argv[1:]:
         print(f"{video}: {measure(video)}")

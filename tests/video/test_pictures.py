@@ -8,6 +8,7 @@ import pytest
 
 from oddwatch.scoring.pictures import ArrayPicture
 from oddwatch.types import Size
+from oddwatch.video.pictures import DecodedPicture, Geometry
 from support.videos import card, cards, difference, encode, frames_of
 
 
@@ -65,6 +66,17 @@ def test_grey_and_colour_match_the_original_at_any_depth_and_range(tmp_path, pix
     assert np.abs(picture.grey(size).astype(int) - original.grey(size)).max() <= 3
     if pix_fmt != "gray":
         assert np.abs(picture.bgr(size).astype(int) - original.bgr(size)).mean() < 2.5
+
+
+@pytest.mark.parametrize(("pix_fmt", "color_range"), [("yuv420p", 1), ("yuv444p", 2), ("yuvj422p", 0)])
+def test_grey_at_the_stored_size_has_ffmpegs_value_for_every_level(pix_fmt, color_range):
+    frame = av.VideoFrame(258, 4, pix_fmt)
+    frame.color_range = color_range
+    frame.planes[0].update(np.arange(frame.planes[0].buffer_size).astype(np.uint8))
+    size = Size(frame.width, frame.height)
+    expected = frame.reformat(format="gray", src_color_range=color_range, dst_color_range=2).to_ndarray()
+
+    assert np.array_equal(DecodedPicture(frame, Geometry(size, size)).grey(size), expected)
 
 
 def test_an_interlaced_picture_shows_one_moment(tmp_path):

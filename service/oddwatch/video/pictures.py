@@ -20,6 +20,10 @@ _METHODS = {
 }
 # Enough for the sizes that a few cameras are asked for.
 _CONVERTERS_PER_THREAD = 32
+# What cameras send. The first plane is one byte of luma a pixel, and "j" means the full range.
+_LUMA_FIRST = frozenset({"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"})
+# Video's usual range is 16 to 235.
+_BLACK, _STRETCH = 16, 255 / 219
 
 
 class _PerThread(threading.local):
@@ -76,19 +80,22 @@ class DecodedPicture:
     Of an interlaced frame it shows one field, since the two were taken at different moments.
     """
 
-    __slots__ = ("_frame", "_geometry")
+    __slots__ = ("_frame", "_geometry", "_greys")
 
     def __init__(self, frame: av.VideoFrame, geometry: Geometry) -> None:
         self._frame = frame
         self._geometry = geometry
+        self._greys: dict[Size, Image] = {}
 
     @property
     def size(self) -> Size:
         return self._geometry.upright
 
     def grey(self, size: Size) -> Image:
-        """From the luma plane alone."""
-        return self._converted("gray", size)
+        """From the luma plane alone. Tracks, the detector and the drift test may all ask for one size."""
+        if size not in self._greys:
+            self._greys[size] = self._converted("gray", size)
+        return self._greys[size]
 
     def bgr(self, size: Size) -> Image:
         return self._converted("bgr24", size)
@@ -97,16 +104,34 @@ class DecodedPicture:
         frame, size = self._frame, self._geometry.before_turning(upright)
         # Fields must stay apart until one is picked.
         height = frame.height if frame.interlaced_frame else size.height
-        converter = _per_thread.converter_for(self._geometry.stored, layout, size.width, height)
-        converted = converter.reformat(
-            frame,
-            size.width,
-            height,
-            layout,
-            interpolation=_METHODS[layout],
-            src_color_range=frame.color_range,
-            dst_color_range=ColorRange.JPEG,
-            threads=1,
-        )
-        image = cast(Image, converted.to_ndarray())
+        if (
+            layout == "gray"
+            and (size.width, height) == self._geometry.stored
+            and frame.format.name in _LUMA_FIRST
+        ):
+            image = _full_range_luma(frame)
+        else:
+            image = _reformatted(frame, layout, Size(size.width, height))
         return self._geometry.turn(resized(image[::2], size) if frame.interlaced_frame else image)
+
+
+def _full_range_luma(frame: av.VideoFrame) -> Image:
+    """The very values that a converter gives, in a third of the time. A copy, which lets the frame go."""
+    plane = frame.planes[0]
+    luma = np.ndarray((frame.height, frame.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
+    if frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj"):
+        return luma.copy()
+    return cast(Image, cv2.addWeighted(luma, _STRETCH, luma, 0, -_BLACK * _STRETCH))
+
+
+def _reformatted(frame: av.VideoFrame, layout: str, size: Size) -> Image:
+    converted = _per_thread.converter_for(frame.width, frame.height, layout, size).reformat(
+        frame,
+        *size,
+        layout,
+        interpolation=_METHODS[layout],
+        src_color_range=frame.color_range,
+        dst_color_range=ColorRange.JPEG,
+        threads=1,
+    )
+    return cast(Image, converted.to_ndarray())
