@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 from oddwatch.live.ingest import Arrival
-from oddwatch.live.messages import EventChanged, Outlet
+from oddwatch.live.messages import EventChanged, Outlet, ViewHeld
 from oddwatch.live.recording import PacketRing
 from oddwatch.live.stills import still
+from oddwatch.scoring.tamper import DETAILS, HOLD_S, TamperWatch
 from oddwatch.settings import CameraSettings
 from oddwatch.store.events import EventReport, Kind, new_key
 from oddwatch.types import Event, FrameResult
@@ -56,6 +57,17 @@ class Incidents:
         """Take the events that a scorer ends as it is closed."""
         if self._last and events:
             self.follow(replace(self._last, result=replace(self._last.result, events=events)))
+
+    def mind_view(self, watch: TamperWatch, arrival: Arrival, camera: CameraSettings) -> None:
+        """Give it every frame that the watch has had."""
+        if not (tamper := watch.tamper):
+            if self.has_notice("tamper"):
+                self._outlet(ViewHeld(self._camera, None))
+            self.end_notice("tamper", arrival.at)
+        elif not self.has_notice("tamper"):
+            self._outlet(ViewHeld(self._camera, watch.usual_view))
+            snapshot = still(arrival.frame.picture, camera)
+            self.open_notice("tamper", tamper, DETAILS[tamper], arrival.at - HOLD_S, snapshot)
 
     def has_notice(self, kind: Kind) -> bool:
         return kind in self._notices

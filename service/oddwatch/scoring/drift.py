@@ -14,7 +14,7 @@ from oddwatch.scoring.mc2st.solver import balanced_costs, solve
 from oddwatch.scoring.mc2st.two_sample import Answers, Outcome, two_sample_test
 from oddwatch.scoring.observer import Observation
 from oddwatch.scoring.pictures import resized
-from oddwatch.types import Arrays, Floats, Image, Size
+from oddwatch.types import Arrays, Floats, Frame, Image, Picture, Size
 
 CELLS = Size(12, 8)
 CELL_PX = 10
@@ -42,6 +42,10 @@ CLASSIFIERS = 8
 LEAST_SPREAD = 0.01
 """Steady features count for more than those that passers-by disturb, but none for more than this allows."""
 ALPHA = 0.05
+COLOUR_SIZE = Size(32, 24)
+GREY_LEVELS = 3
+"""Colours this faint are an encoder's doing: the camera is in infrared."""
+COLOUR_EVERY_S = 2.0
 
 Verdict = Literal["same", "drifted", "unsure"]
 
@@ -61,6 +65,11 @@ def look_of(grey: Image) -> Floats:
     return np.dstack([LIGHT_WEIGHT * overall, np.log(light) - overall, CONTRAST_WEIGHT * contrasts])
 
 
+def colour_of(picture: Picture) -> float:
+    """The mean difference between a pixel's channels, in levels."""
+    return float(np.ptp(picture.bgr(COLOUR_SIZE), axis=2).mean())
+
+
 class Sampler:
     """Keeps an even random sample of a stream's looks, in order, however long it runs."""
 
@@ -69,6 +78,14 @@ class Sampler:
         self._looks: list[Floats] = []
         self._offered = 0
         self._due_in_s = 0.0
+        self._colours: tuple[float, ...] = ()
+        self._coloured_s = -math.inf
+
+    def add_colour(self, frame: Frame) -> None:
+        """Give it every frame. It keeps the least and the most colour that there was."""
+        if abs(frame.time_s - self._coloured_s) >= COLOUR_EVERY_S:
+            colours = (*self._colours, colour_of(frame.picture))
+            self._colours, self._coloured_s = (min(colours), max(colours)), frame.time_s
 
     def add(self, observation: Observation) -> None:
         if observation.grey is not None:
@@ -88,7 +105,8 @@ class Sampler:
         self._looks.append(look_of(grey))
 
     def arrays(self) -> Arrays:
-        return {"looks": np.array(self._looks, np.float16).reshape(-1, CELLS.height, CELLS.width, TERMS)}
+        looks = np.array(self._looks, np.float16).reshape(-1, CELLS.height, CELLS.width, TERMS)
+        return {"looks": looks} | ({"colours": np.array(self._colours, np.float16)} if self._colours else {})
 
 
 @dataclass(frozen=True, slots=True)

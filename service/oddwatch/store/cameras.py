@@ -1,10 +1,13 @@
 """Cameras that were added through the API, and what must be remembered about any camera."""
 
+import hashlib
+
 import sqlalchemy as sa
 
 from oddwatch.settings import CameraSettings
 from oddwatch.store.database import Database
 from oddwatch.store.tables import cameras, held_views
+from oddwatch.video.urls import without_password
 
 
 class CameraStore:
@@ -22,14 +25,39 @@ class CameraStore:
     def remove(self, name: str) -> None:
         with self._database.writing() as connection:
             connection.execute(cameras.delete().where(cameras.c.name == name))
-        self.hold_view(name, None)
+        self.release_view(name)
 
-    def held_view(self, camera: str) -> bytes | None:
-        rows = self._database.rows(sa.select(held_views.c.view).where(held_views.c.camera == camera))
+    def held_view(self, camera: str, url: str = "") -> bytes | None:
+        """The view to expect. Whoever gives a camera another URL expects another, unless it is tampered with."""
+        return self._view(camera, held_views.c.tampered | (held_views.c.stream == stream_of(url)))
+
+    def former_view(self, camera: str, stream: str) -> bytes | None:
+        """The view that was released, or that another stream showed."""
+        return self._view(camera, held_views.c.stream != stream)
+
+    def hold_view(self, camera: str, view: bytes | None, stream: str = "", *, tampered: bool = True) -> None:
+        if view is None:
+            self.release_view(camera)
+            return
+        row = {"camera": camera, "view": view, "stream": stream, "tampered": tampered}
+        with self._database.writing() as connection:
+            connection.execute(held_views.insert().prefix_with("OR REPLACE"), row)
+
+    def release_view(self, camera: str) -> bool:
+        """Let the camera take whatever it shows next as usual. Returns whether it was tampered with."""
+        tampered = self._view(camera, held_views.c.tampered) is not None
+        with self._database.writing() as connection:
+            its_own = held_views.update().where(held_views.c.camera == camera)
+            connection.execute(its_own.values(stream="", tampered=False))
+        return tampered
+
+    def _view(self, camera: str, condition: sa.ColumnElement[bool]) -> bytes | None:
+        rows = self._database.rows(
+            sa.select(held_views.c.view).where(held_views.c.camera == camera, condition)
+        )
         return rows[0].view if rows else None
 
-    def hold_view(self, camera: str, view: bytes | None) -> None:
-        with self._database.writing() as connection:
-            connection.execute(held_views.delete().where(held_views.c.camera == camera))
-            if view is not None:
-                connection.execute(held_views.insert(), {"camera": camera, "view": view})
+
+def stream_of(url: str) -> str:
+    """Stands for a URL. A new password is no new stream."""
+    return hashlib.sha256(ascii(without_password(url)).encode()).hexdigest()

@@ -17,10 +17,10 @@ from sqlalchemy.dialects.sqlite import insert
 from oddwatch.scoring.rules import Verdict
 from oddwatch.store.database import Database
 from oddwatch.store.media import MediaFolder, Medium
-from oddwatch.store.tables import changes, events
+from oddwatch.store.tables import changes, events, view_changes
 from oddwatch.types import Box, EventState, Size
 
-Kind = Literal["anomaly", "offline", "failed", "tamper", "scene", "storage"]
+Kind = Literal["anomaly", "offline", "failed", "tamper", "scene", "storage", "training"]
 Judgement = Literal["normal", "real"]
 MAX_VERDICTS = 500
 """A camera's scorer weighs each verdict on every frame, so only the latest are handed to it."""
@@ -142,6 +142,11 @@ def _public(row: sa.Row[Any]) -> StoredEvent:
     )
 
 
+def _in_present_view(camera: str) -> sa.ColumnElement[bool]:
+    last_id = sa.select(view_changes.c.last_event_id).where(view_changes.c.camera == camera)
+    return (events.c.camera == camera) & (events.c.id > sa.func.coalesce(last_id.scalar_subquery(), 0))
+
+
 class EventStore:
     """Each change is committed together with its message, and only then are the listeners called."""
 
@@ -240,17 +245,24 @@ class EventStore:
 
     def verdicts(self, camera: str) -> tuple[Verdict, ...]:
         """Oldest event first, since the later of two that disagree holds."""
-        judged = sa.select(events).where(events.c.camera == camera, events.c.verdict.in_(["normal", "real"]))
+        judged = sa.select(events).where(_in_present_view(camera), events.c.verdict.in_(["normal", "real"]))
         verdicts = []
         for row in reversed(self._database.rows(judged.order_by(events.c.id.desc()).limit(MAX_VERDICTS))):
             box = in_fractions(row.extent, row.size)
             verdicts.append(Verdict(row.reason, box, row.peak_score, real=row.verdict == "real"))
         return tuple(verdicts)
 
+    def note_new_view(self, camera: str) -> None:
+        """The camera's events so far keep their verdicts, which no longer bear on what alerts or is learned."""
+        last_id = sa.select(sa.func.coalesce(sa.func.max(events.c.id), 0)).scalar_subquery()
+        change = view_changes.insert().prefix_with("OR REPLACE").values(camera=camera, last_event_id=last_id)
+        with self._database.writing() as connection:
+            connection.execute(change)
+
     def anomalies(self, camera: str, since: float) -> list[Anomaly]:
         """Those with a verdict, and then the rest, each newest first."""
         query = sa.select(events).where(
-            events.c.camera == camera, events.c.kind == "anomaly", events.c.started_at >= since
+            _in_present_view(camera), events.c.kind == "anomaly", events.c.started_at >= since
         )
         query = query.order_by(events.c.verdict.is_(None), events.c.id.desc())
         return [

@@ -11,12 +11,22 @@ cameras = Table(
     Column("settings", JSON, nullable=False),
 )
 
-# What a camera saw before it was tampered with, kept so that a restart does not accept the new view.
+# Each camera's usual view, kept so that a restart does not accept another.
 held_views = Table(
     "held_views",
     metadata,
     Column("camera", Text, primary_key=True),
     Column("view", LargeBinary, nullable=False),
+    Column("stream", Text, nullable=False, server_default=""),
+    Column("tampered", Boolean, nullable=False, server_default="1"),
+)
+
+# The last event before each camera's view changed. Verdicts up to there are of places that are gone.
+view_changes = Table(
+    "view_changes",
+    metadata,
+    Column("camera", Text, primary_key=True),
+    Column("last_event_id", Integer, nullable=False),
 )
 
 # SQLite appends the id to each index, so a filtered page is read in order with no sorting.
