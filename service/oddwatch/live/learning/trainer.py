@@ -1,8 +1,9 @@
-"""Runs the stored jobs, oldest first and one at a time."""
+"""Runs the stored jobs, oldest first, as many at once as there is room for."""
 
 import logging
 from collections.abc import Callable
 from pathlib import Path
+from typing import Protocol
 
 from oddwatch.errors import OddwatchError
 from oddwatch.jobs.lessons import papers
@@ -17,6 +18,34 @@ RETRY_S = 60.0
 """Times the crashes so far. Whatever took the memory may have given it back by then."""
 
 
+class Training(Protocol):
+    """A job under way, here or on another machine. Its bundle is in the job's folder once it is over."""
+
+    def headway(self) -> Headway: ...
+    def give_way(self, wanted: bool) -> None: ...
+    def is_over(self) -> bool: ...
+    def outcome(self) -> Outcome | None: ...
+    def cause_of_crash(self) -> str: ...
+    def stop(self) -> None: ...
+
+
+class School(Protocol):
+    """Where jobs run."""
+
+    def places(self) -> int: ...
+    def enrol(self, lesson: Lesson, folder: Path) -> Training: ...
+
+
+class HomeSchool:
+    """One job at a time, on this machine."""
+
+    def places(self) -> int:
+        return 1
+
+    def enrol(self, lesson: Lesson, folder: Path) -> Training:
+        return Pupil(lesson, folder)
+
+
 class Trainer:
     """Not thread-safe, but for `headway`.
 
@@ -29,8 +58,10 @@ class Trainer:
         prepare: Callable[[Job], Lesson],
         deliver: Callable[[Job, Path, Outcome], str],
         clock: Callable[[], float],
+        school: School | None = None,
     ) -> None:
-        self.running: tuple[Job, Pupil] | None = None
+        self.under_way: dict[int, tuple[Job, Training]] = {}
+        self._school = school or HomeSchool()
         self._jobs, self._prepare, self._deliver, self._clock = jobs, prepare, deliver, clock
         self._retry_at: dict[int, float] = {}
         self._headway: dict[int, Headway] = {}
@@ -38,42 +69,51 @@ class Trainer:
     def headway(self, job: Job) -> Headway | None:
         return self._headway.get(job.id) if job.state == "running" else None
 
+    @property
+    def running(self) -> tuple[Job, Training] | None:
+        return next(iter(self.under_way.copy().values()), None)
+
     def step(self, *, cameras_are_behind: bool) -> None:
-        if self.running:
-            job, pupil = self.running
-            if not pupil.is_over():
+        for job, pupil in list(self.under_way.values()):
+            if pupil.is_over():
+                self._conclude(job, pupil)
+            else:
                 pupil.give_way(cameras_are_behind)
-                self._headway = {job.id: pupil.headway()}
-                return
-            self._conclude(job, pupil)
-        due = (job for job in self._jobs.unended() if self._retry_at.get(job.id, 0) <= self._clock())
-        if next_job := next(due, None):
-            self._start(next_job)
+                self._headway[job.id] = pupil.headway()
+        if len(self.under_way) < self._school.places():
+            waiting = (job for job in self._jobs.unended() if job.id not in self.under_way)
+            due = (job for job in waiting if self._retry_at.get(job.id, 0) <= self._clock())
+            if next_job := next(due, None):
+                self._start(next_job)
 
     def cancel(self, job: Job, detail: str | None = None) -> None:
-        if self.running and self.running[0].id == job.id:
-            self.stop()
+        self._stop(job)
         self._end(job, "cancelled", detail)
 
     def stop(self) -> None:
-        """The job stays stored, and starts again at the next step."""
-        if self.running:
-            self.running[1].stop()
-        self.running = None
+        """The jobs stay stored, and start again at the next step."""
+        for job, _ in list(self.under_way.values()):
+            self._stop(job)
+
+    def _stop(self, job: Job) -> None:
+        if job.id in self.under_way:
+            self.under_way[job.id][1].stop()
+            del self.under_way[job.id]
+        self._headway.pop(job.id, None)
 
     def _start(self, job: Job) -> None:
         self._jobs.change(job, state="running")
         try:
-            self.running = job, Pupil(self._prepare(job), self._jobs.folder(job))
+            self.under_way[job.id] = job, self._school.enrol(self._prepare(job), self._jobs.folder(job))
         except OddwatchError as error:
             self._end(job, "failed", str(error))
         except OSError as error:
             self._crashed(job, f"it could not start: {error.strerror}")
 
-    def _conclude(self, job: Job, pupil: Pupil) -> None:
+    def _conclude(self, job: Job, pupil: Training) -> None:
         outcome = pupil.outcome()
         crash = "" if outcome else pupil.cause_of_crash()
-        self.stop()
+        self._stop(job)
         if outcome is None:
             return self._crashed(job, crash)
         self._jobs.change(job, notes=outcome.notes)
