@@ -65,6 +65,8 @@ class CameraStatus:
     reconnects: int = 0
     detector_slowdown: int = 1
     stage_s: Mapping[str, float] = field(default_factory=dict)
+    node: str | None = None
+    """The machine of a cluster that scores it."""
 
 
 Message = Scored | EventChanged | ClipMade | SampleMade | ViewHeld | CameraStatus
