@@ -92,7 +92,7 @@ class Fleet:
                 self._crew.dismiss(name)
                 camera.status, camera.heard_s = CameraStatus(name, "connecting"), None
             if settings.url != camera.settings.url:
-                self._store.hold_view(name, None)
+                self._store.release_view(name)
             camera.settings = settings
             self.instruct(name)
             return camera
@@ -116,7 +116,7 @@ class Fleet:
                 orders = Orders(
                     camera.settings, camera.choice, verdicts, camera.sample_every_s, camera.watch_scene
                 )
-                self._crew.assign(name, orders, self._store.held_view(name))
+                self._crew.assign(name, orders, self._store.held_view(name, camera.settings.url))
 
     def pace(self, name: str, sample_every_s: float | None, *, watch_scene: bool) -> None:
         camera = self._cameras.get(name)
@@ -130,8 +130,8 @@ class Fleet:
 
     def accept_view(self, name: str) -> bool:
         """Whether the view was another than the usual one."""
-        differed = self.camera(name).status.state == "tampered" or self._store.held_view(name) is not None
-        self._store.hold_view(name, None)
+        tampered = self.camera(name).status.state == "tampered"
+        differed = self._store.release_view(name) or tampered
         self._crew.accept_view(name)
         return differed
 

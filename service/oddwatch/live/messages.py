@@ -40,10 +40,12 @@ class SampleMade:
 
 @dataclass(frozen=True, slots=True)
 class ViewHeld:
-    """The view that a tampered camera should return to, or None once it has or the new one is accepted."""
+    """A camera's usual view, for its next worker to go on from."""
 
     camera: str
     view: bytes | None
+    stream: str = ""
+    tampered: bool = True
 
 
 @dataclass(frozen=True, slots=True)
