@@ -16,13 +16,13 @@ from oddwatch.live.incidents import Incidents, Sighting
 from oddwatch.live.ingest import Arrival, Ingest
 from oddwatch.live.learning.gathering import Gatherer
 from oddwatch.live.learning.scene import SceneWatch
-from oddwatch.live.messages import CameraState, CameraStatus, Outlet, Scored, ViewHeld
+from oddwatch.live.messages import CameraState, CameraStatus, Outlet, Scored
 from oddwatch.live.overload import Governor
 from oddwatch.live.stills import still
 from oddwatch.scoring.bundle import Bundle
 from oddwatch.scoring.rules import Rules, Verdict
 from oddwatch.scoring.scorer import Scorer
-from oddwatch.scoring.tamper import DETAILS, HOLD_S, STILL_SEEING, TamperWatch
+from oddwatch.scoring.tamper import DETAILS, STILL_SEEING, TamperWatch
 from oddwatch.settings import CameraSettings, Live
 from oddwatch.store.events import utc_text
 from oddwatch.types import Event, FrameResult
@@ -81,7 +81,6 @@ class CameraWorker:
         self._incidents = Incidents(name, self._ingest.ring, shop.outlet)
         self._watch = TamperWatch(held_view)
         self._scene, self._gatherer = SceneWatch(), Gatherer(name, self._ingest.ring)
-        self._holds_view = held_view is not None
         self._following = Orders(orders.camera, ModelChoice())
         self._scorer: Scorer | None = None
         self._scores_with: Bundle | None = None
@@ -239,17 +238,7 @@ class CameraWorker:
         if self._accepting_view.is_set():
             self._accepting_view.clear()
             self._watch = TamperWatch()
-        if tamper := self._watch.tamper:
-            if not self._incidents.has_notice("tamper"):
-                self._shop.outlet(ViewHeld(self._name, self._watch.usual_view))
-                self._holds_view = True
-                snapshot = still(arrival.frame.picture, self._following.camera)
-                self._incidents.open_notice("tamper", tamper, DETAILS[tamper], arrival.at - HOLD_S, snapshot)
-            return
-        self._incidents.end_notice("tamper", arrival.at)
-        if self._holds_view and not self._watch.view_in_doubt:
-            self._shop.outlet(ViewHeld(self._name, None))
-            self._holds_view = False
+        self._incidents.mind_view(self._watch, arrival, self._following.camera)
 
     def _idle(self) -> None:
         self._shop.governor.note(self._name, 0)
