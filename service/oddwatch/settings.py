@@ -195,6 +195,13 @@ def _host(text: str) -> str:
     return text
 
 
+def _cluster_address(text: str) -> str:
+    found = re.fullmatch(r"([\w-]{1,63}(?:\.[\w-]{1,63})*|\[[0-9a-fA-F:]+\]):([0-9]{1,5})", text.strip())
+    if not found or int(found[2]) > 65535:
+        raise ValueError("give the head's host and port, with no scheme, such as 10.0.0.5:6379")
+    return found[0]
+
+
 Topic = Annotated[str, AfterValidator(_topic)]
 
 
@@ -258,6 +265,7 @@ class Settings(BaseSettings, Section):
     models: UserPath | None = None
     weights: UserPath | None = None
     device: str = "auto"
+    ray: Annotated[str, AfterValidator(_cluster_address)] | None = None
     token: Token | None = None
     read_token: Token | None = None
     allowed_origins: tuple[Annotated[str, AfterValidator(_origin)], ...] = ()

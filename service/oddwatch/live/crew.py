@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import Protocol
 
 from oddwatch.live.batching import Batcher
 from oddwatch.live.clips import ClipPress
@@ -13,6 +14,17 @@ from oddwatch.settings import Live
 
 DISMISS_S = 30.0
 """A worker ends within one frame, unless it is stuck."""
+
+
+class Workforce(Protocol):
+    """A crew, or a cluster of them."""
+
+    def assign(self, name: str, orders: Orders, held_view: bytes | None) -> None: ...
+    def dismiss(self, name: str) -> None: ...
+    def picture(self, name: str, max_width: int) -> bytes | None: ...
+    def accept_view(self, name: str) -> None: ...
+    def is_pressed(self) -> bool: ...
+    def close(self, timeout_s: float) -> None: ...
 
 
 class Crew:

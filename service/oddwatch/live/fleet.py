@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass
 
 from oddwatch.errors import ModelError, OddwatchError
-from oddwatch.jobs.model import load, untrained
-from oddwatch.live.crew import Crew
+from oddwatch.jobs.model import untrained
+from oddwatch.live.crew import Workforce
 from oddwatch.live.messages import CameraStatus
 from oddwatch.live.shelf import ModelShelf
 from oddwatch.live.worker import ModelChoice, Orders
@@ -54,7 +54,7 @@ class Fleet:
         events: EventStore,
         shelf: ModelShelf,
         versions: VersionStore,
-        crew: Crew,
+        crew: Workforce,
     ) -> None:
         self._store, self._events, self._shelf, self._crew = store, events, shelf, crew
         self._versions = versions
@@ -169,7 +169,7 @@ class Fleet:
             if before and before.version == version.key[:12]:
                 return before
             try:
-                model = load(self._versions.path(version), device=self._shelf.device)
+                model = self._shelf.load(self._versions.path(version))
                 return ModelChoice(model, f"{camera}@{version.number}", version.key[:12], learned=True)
             except ModelError as error:
                 if self._versions.course(camera).pinned:

@@ -5,14 +5,18 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 from typing import Self
 
-from oddwatch.live.crew import Crew
+from oddwatch.jobs.model import Model, load
+from oddwatch.live.crew import Crew, Workforce
 from oddwatch.live.feed import ScoreFeed
 from oddwatch.live.fleet import Fleet
 from oddwatch.live.ingest import Ingest
 from oddwatch.live.journal import Journal
 from oddwatch.live.learning.learner import Learner
+from oddwatch.live.learning.trainer import HomeSchool, School
 from oddwatch.live.messages import CameraStatus, Message, SampleMade, Scored
 from oddwatch.live.metrics import Metrics
 from oddwatch.live.notifiers.post import Post
@@ -51,7 +55,6 @@ class Service:
         with ExitStack() as stack:
             self.folder = DataFolder(settings.data)
             stack.callback(self.folder.close)
-            self.shelf = ModelShelf(settings.model_store, settings.device)
             database = Database(self.folder.database)
             stack.callback(database.close)
             media, cameras = MediaFolder(self.folder.media), CameraStore(database)
@@ -63,13 +66,22 @@ class Service:
             sweeper = Sweeper(settings.retention, self.events, self.history, media)
             self._journal = Journal(self.events, self.history, cameras, sweeper, clock)
             stack.callback(self._journal.close, JOURNAL_CLOSE_S)
-            self.crew = Crew(settings.live, self._receive, self.folder.scratch, ingest)
+            self.crew, school, load_model = self._hire(ingest)
             stack.callback(self.crew.close, CREW_CLOSE_S)
+            self.shelf = ModelShelf(settings.model_store, load_model)
             versions = VersionStore(database, self.folder.versions)
             self.fleet = Fleet(settings.cameras, cameras, self.events, self.shelf, versions, self.crew)
             samples, jobs = SampleStore(database, self.folder.samples), JobStore(database, self.folder.jobs)
             self.learner = Learner(
-                settings, self.fleet, self.events, samples, versions, jobs, self.crew.is_pressed, clock
+                settings,
+                self.fleet,
+                self.events,
+                samples,
+                versions,
+                jobs,
+                self.crew.is_pressed,
+                clock,
+                school,
             )
             stack.callback(self.learner.close)
             self.metrics = Metrics(self._statuses, self._journal)
@@ -101,6 +113,22 @@ class Service:
         """Why the service can't do its job now. A camera's own trouble is in its state instead."""
         starting = None if self.started.is_set() else "the cameras' models are loading"
         return self.faults() + [cause for cause in (starting, self._journal.fault) if cause]
+
+    def _hire(self, ingest: type[Ingest]) -> tuple[Workforce, School, Callable[[Path], Model]]:
+        """Who scores, who trains, and how a bundle is made ready for them."""
+        settings = self.settings
+        crew = Crew(settings.live, self._receive, self.folder.scratch, ingest)
+        if settings.ray is None:
+            return crew, HomeSchool(), partial(load, device=settings.device)
+
+        from oddwatch.live.cluster.crew import ClusterCrew
+        from oddwatch.live.cluster.deferral import load_uncompiled
+        from oddwatch.live.cluster.joining import connect
+        from oddwatch.live.cluster.school import ClusterSchool
+
+        connect(settings.ray)
+        cluster = ClusterCrew(settings, self._receive, crew)
+        return cluster, ClusterSchool(cluster), partial(load_uncompiled, device=settings.device)
 
     def _statuses(self) -> list[CameraStatus]:
         return [camera.status for camera in self.fleet.cameras()]

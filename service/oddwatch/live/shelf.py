@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from oddwatch.errors import ModelError, SettingsError
-from oddwatch.jobs.model import Model, load
+from oddwatch.jobs.model import Model
 from oddwatch.store import bundles
 from oddwatch.store.bundles import SUFFIX
 
@@ -41,14 +41,16 @@ class Entry:
 class ModelShelf:
     """Thread-safe. A name is only ever looked up among the folder's files, so it can't lead out of it."""
 
-    def __init__(self, folder: Path, device: str, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, folder: Path, load: Callable[[Path], Model], clock: Callable[[], float] = time.monotonic
+    ) -> None:
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise SettingsError(f"the model store {folder} can't be made: {error.strerror}") from None
         self.generation = 0
         """Grows with every change."""
-        self.device = device
+        self.load = load
         self._folder, self._clock = folder, clock
         self._entries: dict[str, Entry] = {}
         self._seen_s: dict[str, float] = {}
@@ -115,7 +117,7 @@ class ModelShelf:
                 version = hashlib.file_digest(file, "sha256").hexdigest()[:12]
             if version == entry.version and entry.model:
                 return replace(entry, refused=None)
-            model = load(path, device=self.device) if to_run else None
+            model = self.load(path) if to_run else None
             summary = (model.bundle if model else bundles.read(path)).summary()
         except Exception as error:  # Whatever a file does to its reader, the others go on being served.
             reason = f"{path}: {error.strerror}" if isinstance(error, OSError) else str(error)

@@ -28,6 +28,9 @@ def serve(
     models: Annotated[Path | None, Option(metavar="DIR", help="The store of bundles.")] = None,
     host: Host = None,
     port: Port = None,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Spread the work over the cluster with this head.")
+    ] = None,
 ) -> None:
     """Watch cameras, and serve their scores and events."""
     from oddwatch.settings import Settings
@@ -35,7 +38,9 @@ def serve(
     cameras = _cameras(camera or [])
     if cameras:  # Any user can list a process's arguments, and these may hold passwords.
         setproctitle(shlex.join(["oddwatch", "serve", *(f"--camera={name}=***" for name in cameras)]))
-    settings = Settings(config=config, cameras=cameras, data=data, models=models, host=host, port=port)
+    settings = Settings(
+        config=config, cameras=cameras, data=data, models=models, host=host, port=port, ray=ray
+    )
 
     from oddwatch.api.server import Server, address, listen
     from oddwatch.live.logs import start_logging

@@ -1,0 +1,24 @@
+"""Models on a cluster's head, which hands most of them on and never runs them."""
+
+from functools import cache
+from pathlib import Path
+
+from oddwatch.jobs.model import Model
+from oddwatch.jobs.runtimes import runtime_for
+from oddwatch.scoring.networks.runner import Compiled, Network
+from oddwatch.store import bundles
+
+
+class _Deferring:
+    def __init__(self, device: str) -> None:
+        self._runtime = runtime_for(device)
+        self.batch_frames = self._runtime.batch_frames
+
+    def compile(self, network: Network) -> Compiled:
+        compiled = cache(lambda: self._runtime.compile(network))
+        return lambda batch: compiled()(batch)
+
+
+def load_uncompiled(bundle: Path, *, device: str) -> Model:
+    """Its networks are compiled if an upload, a file or a webcam ever needs them here."""
+    return Model(bundles.read(bundle), _Deferring(device))
