@@ -25,7 +25,7 @@ def publish(url: str) -> None:
         stream = output.add_stream(
             "libx264", fps, {"preset": "veryfast", "tune": "zerolatency", "g": str(fps)}
         )
-        stream.width, stream.height = DEMO.size
+        stream.codec_context.width, stream.codec_context.height = DEMO.size
         began_s = time.monotonic()
         for frame in DEMO.clip().frames():
             time.sleep(max(0, began_s + frame.time_s - time.monotonic()))
