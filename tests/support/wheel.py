@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import tarfile
 import tomllib
 import venv
 from pathlib import Path
@@ -21,16 +20,12 @@ CHECKOUT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
 
 
-def build(folder):
-    """From the source distribution, so that a file that is missing from either shows."""
-    hatchling = [sys.executable, "-m", "hatchling", "build", "--directory", folder, "--target"]
-    subprocess.run([*hatchling, "sdist"], cwd=CHECKOUT, check=True)
+def pack_sources(folder):
+    """pip builds the wheel from this archive, so a file that is missing from either shows."""
+    command = [sys.executable, "-m", "hatchling", "build", "--target", "sdist", "--directory", folder]
+    subprocess.run(command, cwd=CHECKOUT, check=True)
     (sources,) = folder.glob("*.tar.gz")
-    with tarfile.open(sources) as archive:
-        archive.extractall(folder, filter="data")
-    subprocess.run([*hatchling, "wheel"], cwd=str(sources).removesuffix(".tar.gz"), check=True)
-    (wheel,) = folder.glob("*.whl")
-    return wheel
+    return sources
 
 
 def needed_by(requirements):
@@ -63,8 +58,12 @@ class Installed:
             for top in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
                 if not (self.packages / top).exists():  # Namespace packages share a folder.
                     (self.packages / top).symlink_to(distribution.locate_file(top))
-        pip = [sys.executable, "-m", "pip", "--python", self.python]
-        subprocess.run([*pip, "install", "--quiet", "--no-index", build(folder)], check=True)
+        pip = [sys.executable, "-m", "pip", "--quiet"]
+        building = ["wheel", "--no-index", "--no-deps", "--no-build-isolation", pack_sources(folder)]
+        subprocess.run([*pip, *building], cwd=folder, check=True)
+        subprocess.run(
+            [*pip, "--python", self.python, "install", "--no-index", *folder.glob("*.whl")], check=True
+        )
         shutil.copy(Path(__file__).with_name("tripwire.py"), self.packages)
         (self.packages / "tripwire.pth").write_text("import tripwire\n")
 
