@@ -230,10 +230,12 @@ def test_a_subscriber_that_stops_reading_slows_nobody_skips_scores_and_misses_no
         client.socket("/ws/scores?camera=dead", max_queue=1) as stalled,
         client.socket("/ws/scores?camera=dead&camera=steady") as reading,
     ):
-        for _ in range(1000):  # Far more than the buffers between the service and the stalled one hold.
-            client.service.feed.publish("dead", flood)
-            while reading.recv(60) != flood:
-                pass
+        for _ in range(50):  # Far more than the buffers between the service and the stalled one hold.
+            for _ in range(20):
+                client.service.feed.publish("dead", flood)
+            for _ in range(20):
+                while reading.recv(60) != flood:
+                    pass
         missed = client.service.events.record(anomaly(camera="dead"))
         client.service.feed.publish("dead", "last")
         assert 0 < len(list(iter(lambda: stalled.recv(60), "last"))) < 1000

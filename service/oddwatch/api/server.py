@@ -6,6 +6,7 @@ from types import FrameType
 import uvicorn
 
 from oddwatch.api.app import create_app
+from oddwatch.api.framing import BulkProtocol
 from oddwatch.errors import SettingsError
 from oddwatch.live.service import Service
 
@@ -16,10 +17,15 @@ MAX_CLIENT_MESSAGE_BYTES = 4096
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         cause = (error.strerror or "").partition(" (")[0]
         raise SettingsError(f"can't listen on {host}, port {port}: {cause}; use --host or --port") from None
+    # Connections inherit this. Without it a message can wait 40 ms for the one before to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def address(listener: socket.socket) -> str:
@@ -39,6 +45,7 @@ class Server(uvicorn.Server):
             access_log=False,
             server_header=False,
             timeout_graceful_shutdown=GRACE_S,
+            ws=BulkProtocol,
             ws_max_size=MAX_CLIENT_MESSAGE_BYTES,
             ws_per_message_deflate=False,  # It would compress each message once for each subscriber.
         )

@@ -9,6 +9,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, WebSocket, WebSocketDisconnect
 from starlette.concurrency import run_in_threadpool
 
+from oddwatch.api.framing import send_texts
 from oddwatch.api.parts import MAX_ID, TheService
 from oddwatch.store.events import EventStore
 
@@ -20,8 +21,8 @@ async def scores(
     socket: WebSocket, service: TheService, camera: Annotated[list[str] | None, Query()] = None
 ) -> None:
     """One message a frame, of each camera that is named, or of all."""
-    with service.feed.subscription([service.fleet.camera(name).name for name in camera or ()]) as texts:
-        await _relay(socket, texts)
+    with service.feed.subscription([service.fleet.camera(name).name for name in camera or ()]) as batches:
+        await _relay(socket, batches)
 
 
 @router.websocket("/events")
@@ -40,24 +41,23 @@ async def events(
         await _relay(socket, _changes(service.events, last_seq if after is None else after, changed))
 
 
-async def _changes(store: EventStore, after: int, changed: asyncio.Event) -> AsyncIterator[str]:
+async def _changes(store: EventStore, after: int, changed: asyncio.Event) -> AsyncIterator[list[str]]:
     """Replay and live are one reading of the stored log, so nothing falls between them or comes twice."""
     while True:
         changed.clear()
         changes = await run_in_threadpool(store.changes_after, after)
-        for _, text in changes:
-            yield text
         if changes:
+            yield [text for _, text in changes]
             after = changes[-1][0]
         else:
             await changed.wait()
 
 
-async def _relay(socket: WebSocket, texts: AsyncIterator[str]) -> None:
+async def _relay(socket: WebSocket, batches: AsyncIterator[list[str]]) -> None:
     async def send() -> None:
         with suppress(WebSocketDisconnect):
-            async for text in texts:
-                await socket.send_text(text)
+            async for texts in batches:
+                await send_texts(socket, texts)
 
     await socket.accept()
     async with asyncio.TaskGroup() as tasks:
