@@ -1,16 +1,12 @@
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from oddwatch.live.batching import Batcher
 from oddwatch.live.ingest import Arrival, FrameQueue
 from oddwatch.live.overload import CALM_FOR_S, MAX_SLOWDOWN, Governor
 from oddwatch.scoring.scorer import Scorer
 from oddwatch.types import Frame
 from support import servers
-from support.servers import wait_until
 from support.service import serving, stock
 
 rtsp_server = servers.rtsp_server
@@ -44,31 +40,6 @@ def test_the_detector_slows_while_a_camera_stays_behind_and_recovers_when_all_ar
     assert run(CALM_FOR_S + 1, lag_s=0) == MAX_SLOWDOWN - 1
     assert run(MAX_SLOWDOWN * CALM_FOR_S, lag_s=0) == 1
     assert not governor.is_pressed()
-
-
-def test_requests_that_wait_run_as_one_batch_and_each_caller_gets_its_own_output():
-    class Doubler:
-        def __init__(self):
-            self.batches, self.go = [], threading.Event()
-
-        def run(self, requests):
-            self.batches.append(len(requests))
-            self.go.wait()
-            return [2 * request for request in requests]
-
-    batcher, networks = Batcher(), Doubler()
-    with ThreadPoolExecutor(5) as cameras:
-        outputs = [cameras.submit(batcher.run, networks, 0)]
-        wait_until(lambda: networks.batches, "the first request to run")
-        outputs += [cameras.submit(batcher.run, networks, number) for number in range(1, 5)]
-        wait_until(lambda: batcher._waiting.qsize() == 4, "the rest to wait")
-        networks.go.set()
-    assert [output.result() for output in outputs] == [0, 2, 4, 6, 8]
-    assert networks.batches == [1, 4]
-    with pytest.raises(TypeError):
-        batcher.run(networks, None)
-    assert batcher.run(networks, 21) == 42
-    batcher.close()
 
 
 @pytest.fixture

@@ -1,55 +1,54 @@
-"""Runs the networks for every camera, as one batch of whatever is waiting."""
+"""Runs the networks for every camera: at once while a core is free, else as one batch of whatever waits."""
 
-import queue
 import threading
 from collections import defaultdict
 from concurrent.futures import Future
+
+import cv2
 
 from oddwatch.scoring.networks import Networks
 from oddwatch.scoring.objects import Request
 from oddwatch.scoring.scorer import Output
 
-MAX_BATCH = 32
+_Batch = dict[Future[Output], Request]
 
 
 class Batcher:
-    """Nobody waits for a batch to fill: requests pile up by themselves while the one before runs.
+    """The callers' own threads do the work, so a request that need not wait is handed to nobody.
 
-    Each caller blocks on its one request, which bounds the queue.
+    Nobody waits for a batch to fill: requests pile up by themselves while every lane is taken. Each caller
+    blocks on its one request, which bounds the pile.
     """
 
-    def __init__(self) -> None:
-        self._waiting: queue.SimpleQueue[tuple[Networks, Request, Future[Output]] | None] = (
-            queue.SimpleQueue()
-        )
-        threading.Thread(target=self._run, name="networks", daemon=True).start()
+    def __init__(self, lanes: int | None = None) -> None:
+        """`lanes` is how many batches may run at once: by default, one for each core."""
+        self._lanes = threading.Semaphore(lanes or cv2.getNumberOfCPUs())
+        self._waiting: dict[Networks, _Batch] = defaultdict(dict)
+        self._lock = threading.Lock()
 
     def run(self, networks: Networks, request: Request) -> Output:
         output: Future[Output] = Future()
-        self._waiting.put((networks, request, output))
+        with self._lock:
+            batch = self._waiting[networks]
+            batch[output] = request
+            first = len(batch) == 1
+        if first:  # It runs the batch, for those who join it meanwhile too.
+            with self._lanes:
+                with self._lock:
+                    del self._waiting[networks]
+                _run(networks, batch)
         return output.result()
 
     def close(self) -> None:
-        self._waiting.put(None)
+        pass
 
-    def _run(self) -> None:
-        while self._run_waiting():
-            pass
 
-    def _run_waiting(self) -> bool:
-        taken = [self._waiting.get()]
-        while len(taken) < MAX_BATCH and not self._waiting.empty():
-            taken.append(self._waiting.get())
-        batches = defaultdict(list)
-        for networks, request, future in filter(None, taken):
-            batches[networks].append((request, future))
-        for networks, batch in batches.items():
-            try:
-                outputs = networks.run([request for request, _ in batch])
-            except Exception as error:
-                for _, future in batch:
-                    future.set_exception(error)
-            else:
-                for (_, future), output in zip(batch, outputs, strict=True):
-                    future.set_result(output)
-        return None not in taken
+def _run(networks: Networks, batch: _Batch) -> None:
+    try:
+        outputs = dict(zip(batch, networks.run(list(batch.values())), strict=True))
+    except Exception as error:
+        for future in batch:
+            future.set_exception(error)
+    else:
+        for future, output in outputs.items():
+            future.set_result(output)
