@@ -71,6 +71,17 @@ def test_any_codec_makes_a_playable_clip_even_across_a_reconnect(tmp_path, name,
     assert max(difference(frame.picture, card(frame.index % 20)) for frame in frames) < 5
 
 
+def test_h265_that_no_browser_will_see_is_copied_as_it_is(tmp_path):
+    original = cards(tmp_path / "a.ts", 20, codec="libx265")
+
+    write_clip(tmp_path / "clip.mp4", packets_of(original), for_browser=False)
+    frames = frames_of(tmp_path / "clip.mp4")
+
+    assert [frame.time_s for frame in frames] == pytest.approx(np.arange(20) / 25)
+    for copied, sent in zip(frames, frames_of(original), strict=True):
+        assert np.array_equal(copied.picture.grey(copied.picture.size), sent.picture.grey(sent.picture.size))
+
+
 def test_a_clip_keeps_its_first_size_when_the_camera_changes(tmp_path):
     packets = packets_of(cards(tmp_path / "1.ts", 10)) + packets_of(cards(tmp_path / "2.ts", 10, 192, 128))
 

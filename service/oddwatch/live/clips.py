@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from oddwatch.live.messages import ClipMade, Message, Outlet, SampleMade
 from oddwatch.live.stills import blanked
@@ -21,27 +22,33 @@ log = logging.getLogger(__name__)
 
 BACKLOG = 32
 NICENESS = 10
-Wrap = Callable[[bytes], Message]
+
+
+class _Order(NamedTuple):
+    wrap: Callable[[bytes], Message]
+    packets: list[Packet]
+    camera: CameraSettings
+    for_browser: bool
 
 
 class ClipPress:
     def __init__(self, outlet: Outlet, scratch: Path) -> None:
         self._outlet = outlet
         self._scratch = scratch
-        self._orders: queue.Queue[tuple[Wrap, list[Packet], CameraSettings] | None] = queue.Queue()
+        self._orders: queue.Queue[_Order | None] = queue.Queue()
         self._thread = threading.Thread(target=self._run, name="clips", daemon=True)
         self._thread.start()
 
     def order(self, key: str, packets: list[Packet], camera: CameraSettings) -> None:
         if self._orders.qsize() < BACKLOG:
-            self._orders.put((partial(ClipMade, key), packets, camera))
+            self._orders.put(_Order(partial(ClipMade, key), packets, camera, for_browser=True))
         else:
             log.warning("an event gets no clip: %d others are waiting to be written", BACKLOG)
 
     def order_sample(self, clip: SampleClip, packets: list[Packet], camera: CameraSettings) -> None:
         """Leaves room for events' clips. If this one is skipped, another will do as well."""
         if self._orders.qsize() < BACKLOG / 2:
-            self._orders.put((partial(SampleMade, clip), packets, camera))
+            self._orders.put(_Order(partial(SampleMade, clip), packets, camera, for_browser=False))
 
     def close(self, timeout_s: float) -> None:
         self._orders.put(None)
@@ -52,17 +59,17 @@ class ClipPress:
             os.nice(NICENESS)
         while order := self._orders.get():
             try:
-                self._press(*order)
+                self._press(order)
             except Exception as error:
                 log.warning("a clip could not be made: %s", error)
             del order
             self._orders.task_done()
 
-    def _press(self, wrap: Wrap, packets: list[Packet], camera: CameraSettings) -> None:
-        path = self._scratch / f"{new_key()}.mp4"
-        private = camera.blank_zones and camera.ignored_zones
+    def _press(self, order: _Order) -> None:
+        path, camera = self._scratch / f"{new_key()}.mp4", order.camera
+        edit = partial(blanked, camera=camera) if camera.blank_zones and camera.ignored_zones else None
         try:
-            write_clip(path, packets, edit=partial(blanked, camera=camera) if private else None)
-            self._outlet(wrap(path.read_bytes()))
+            write_clip(path, order.packets, edit=edit, for_browser=order.for_browser)
+            self._outlet(order.wrap(path.read_bytes()))
         finally:
             path.unlink(missing_ok=True)

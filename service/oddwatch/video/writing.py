@@ -17,7 +17,7 @@ from oddwatch.errors import OddwatchError, SourceError
 from oddwatch.scoring.pictures import resized
 from oddwatch.types import GAP_S, Image, Picture, Size
 from oddwatch.video.decoding import Decoded, Decoder
-from oddwatch.video.h264 import has_sequence_parameters
+from oddwatch.video.h264 import has_sequence_parameters, is_length_framed
 from oddwatch.video.packets import Packet
 from oddwatch.video.timeline import DEFAULT_FPS, Timeline
 
@@ -87,12 +87,17 @@ class VideoWriter:
 
 
 def write_clip(
-    path: str | Path, packets: Sequence[Packet], *, edit: Callable[[Image], Image] | None = None
+    path: str | Path,
+    packets: Sequence[Packet],
+    *,
+    edit: Callable[[Image], Image] | None = None,
+    for_browser: bool = True,
 ) -> None:
     """Save a camera's packets, from the first key frame on. They may span reconnects.
 
-    H.264 that a browser plays is copied as it is. Anything else is encoded anew, and so is every clip with
-    an `edit`, which is given each upright BGR picture and may change it in place.
+    H.264 that a browser plays is copied as it is, and so is H.265 that is not `for_browser`. Anything else is
+    encoded anew, and so is every clip with an `edit`, which is given each upright BGR picture and may change
+    it in place.
     """
     packets = list(dropwhile(lambda packet: not packet.is_keyframe, packets))
     geometries = {packet.encoding.geometry for packet in packets} - {None}
@@ -100,11 +105,12 @@ def write_clip(
         raise SourceError("no clip can be made: the camera has not sent a whole picture yet")
     geometry = geometries.pop()
     encodings = {(each.codec, each.header, each.pixel_format) for each in (p.encoding for p in packets)}
-    codec, _, pixel_format = encodings.pop()
+    codec, header, pixel_format = encodings.pop()
     uniform = not geometries and not encodings
     playable = codec == "h264" and pixel_format in _BROWSER_PIXEL_FORMATS
+    copyable = playable or (codec == "hevc" and not for_browser and not is_length_framed(header))
     ticks, step_s = _showing_ticks(packets)
-    if geometry and geometry.is_plain and uniform and playable and edit is None:
+    if geometry and geometry.is_plain and uniform and copyable and edit is None:
         _copy(path, packets, ticks, geometry.stored, step_s)
     else:
         _encode(path, packets, ticks, step_s, edit)
@@ -136,10 +142,13 @@ def _copy(path: str | Path, packets: Sequence[Packet], ticks: list[int], size: S
     # Each picture must be decoded by the time that it is shown.
     lead = max(decoded - shown for decoded, shown in zip(in_order, ticks, strict=True))
     with _create(path) as container:
-        stream = container.add_mux_stream("h264", width=size.width, height=size.height, time_base=_TIME_BASE)
+        codec = packets[0].encoding.codec
+        stream = container.add_mux_stream(codec, width=size.width, height=size.height, time_base=_TIME_BASE)
         _start(container, path)
         for packet, shown, decoded in zip(packets, ticks, in_order, strict=True):
-            needs_header = packet is packets[0] and not has_sequence_parameters(packet.data)
+            needs_header = packet is packets[0] and not (
+                codec == "h264" and has_sequence_parameters(packet.data)
+            )
             copy = av.Packet(packet.encoding.header + packet.data if needs_header else packet.data)
             copy.stream, copy.time_base, copy.is_keyframe = stream, _TIME_BASE, packet.is_keyframe
             copy.pts, copy.dts, copy.duration = shown, decoded - lead, round(step_s * _TICKS_PER_S)
