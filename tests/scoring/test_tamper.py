@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from oddwatch.scoring.pictures import ArrayPicture
-from oddwatch.scoring.tamper import THUMBNAIL, TamperWatch
+from oddwatch.scoring.tamper import KEEP_EVERY_S, TamperWatch, is_same_view
 from oddwatch.types import Frame, Size
 from oddwatch.video.plaza import NIGHT, Oddity, Plaza
 from oddwatch.video.plaza.light import lit
@@ -139,7 +139,22 @@ def test_weather_that_comes_and_goes_is_not_tampering(scene, name):
 def test_a_new_watch_goes_on_from_the_usual_view_of_the_last(scene):
     before = TamperWatch()
     findings(as_frames(scene[:4]), before)
-    assert len(before.usual_view) == THUMBNAIL.width * THUMBNAIL.height
-    turned = as_frames(map(panned, scene))
-    assert findings(turned, TamperWatch(before.usual_view)) == [None, "turned"]
-    assert findings(turned) == [None]
+    kept, turned = before.view_to_keep(), as_frames(map(panned, scene))
+    assert findings(as_frames(lit(image, NIGHT) for image in scene), TamperWatch(kept)) == [None]
+    assert findings(turned, TamperWatch(kept)) == [None, "turned"]
+    assert findings(turned, after := TamperWatch()) == [None]
+    assert (is_same_view(kept, kept), is_same_view(kept, after.view_to_keep())) == (True, False)
+
+
+def test_a_watch_that_ended_by_night_knows_the_day_though_the_two_have_nothing_in_common():
+    day = Plaza(density=0).draw(0)
+    night = pointed_elsewhere(day) // 3
+    day, watch, kept = cv2.resize(day, SIZE), TamperWatch(), []
+    for index, dusk in enumerate(np.linspace(0, 1, round(FPS * KEEP_EVERY_S) + 1)):
+        image = cv2.addWeighted(day, 1 - dusk, night, dusk, 0)
+        watch.look(Frame(index, index / FPS, ArrayPicture(image)))
+        kept.append(watch.view_to_keep())
+    by_day, by_night = filter(None, kept)
+    assert findings(as_frames([night] * 14), TamperWatch(by_day))[-1] is not None
+    for image in day, night:
+        assert findings(as_frames([image] * 14), TamperWatch(by_night)) == [None]

@@ -10,6 +10,7 @@ from alembic.migration import MigrationContext
 from oddwatch.live.retention import DAY_S, Sweeper
 from oddwatch.settings import Retention
 from oddwatch.store import tables
+from oddwatch.store.cameras import CameraStore, stream_of
 from oddwatch.store.database import Database, StorageError
 from oddwatch.store.events import EventFilter, EventStore
 from oddwatch.store.history import ScoreHistory
@@ -61,6 +62,34 @@ def messages(store):
 def test_the_migrations_build_the_tables_that_the_code_uses(database):
     with database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+
+
+def test_a_new_view_ends_the_verdicts_of_that_camera_alone(store):
+    def judged(camera):
+        store.judge(store.record(anomaly(camera=camera)).id, "normal")
+
+    for camera in "gate", "yard":
+        judged(camera)
+    store.note_new_view("gate")
+    assert (store.verdicts("gate"), store.anomalies("gate", 0), len(store.verdicts("yard"))) == ((), [], 1)
+    judged("gate")
+    assert len(store.verdicts("gate")) == 1
+
+
+def test_a_removed_cameras_view_goes_with_its_last_event(store, database):
+    cameras = CameraStore(database)
+    for name in "gate", "yard":
+        cameras.hold_view(name, b"view", stream_of("demo:plaza"), tampered=False)
+    store.record(anomaly(at=NOW))
+    store.recover()
+    cameras.remove("gate")
+    store.forget_before(NOW - 1)
+    assert cameras.former_view("gate", "another") == b"view"
+    store.forget_before(NOW + 1)
+    assert (cameras.former_view("gate", "another"), cameras.held_view("yard", "demo:plaza")) == (
+        None,
+        b"view",
+    )
 
 
 def test_a_database_from_a_newer_release_is_refused(database, tmp_path):

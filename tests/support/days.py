@@ -51,6 +51,11 @@ class Stage:
             self._settle(jobs=False)
             yield self.client
 
+    def move_to(self, url):
+        before = self._ingest
+        self.client.patch(f"/cameras/{CAMERA}", json={"url": url}).raise_for_status()
+        wait_until(lambda: self._ingest is not before, "the camera to connect again")
+
     def play(self, picture_at, duration_s, *, jobs=True):
         """Show `picture_at(time_s)`. Without `jobs`, the footage does not wait for training."""
         for _ in range(round(duration_s)):

@@ -8,8 +8,9 @@ from oddwatch.live.recording import PacketRing
 from oddwatch.live.stills import still
 from oddwatch.scoring.tamper import DETAILS, HOLD_S, TamperWatch
 from oddwatch.settings import CameraSettings
+from oddwatch.store.cameras import stream_of
 from oddwatch.store.events import EventReport, Kind, new_key
-from oddwatch.types import Event, FrameResult
+from oddwatch.types import Box, Event, FrameResult
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,12 +61,11 @@ class Incidents:
 
     def mind_view(self, watch: TamperWatch, arrival: Arrival, camera: CameraSettings) -> None:
         """Give it every frame that the watch has had."""
+        if view := watch.view_to_keep():
+            self._outlet(ViewHeld(self._camera, view, stream_of(camera.url), watch.tamper is not None))
         if not (tamper := watch.tamper):
-            if self.has_notice("tamper"):
-                self._outlet(ViewHeld(self._camera, None))
             self.end_notice("tamper", arrival.at)
         elif not self.has_notice("tamper"):
-            self._outlet(ViewHeld(self._camera, watch.usual_view))
             snapshot = still(arrival.frame.picture, camera)
             self.open_notice("tamper", tamper, DETAILS[tamper], arrival.at - HOLD_S, snapshot)
 
@@ -111,5 +111,14 @@ class Incidents:
         if before is None:
             self._ring.begin(report.key, event.start_s)
         self._told[event.id] = report
-        snapshot = still(frame.picture, now.settings, boxes=[region.box for region in now.result.regions])
+        snapshot = still(frame.picture, now.settings, boxes=_boxes_of(event, now.result))
         self._outlet(EventChanged(report, snapshot))
+
+
+def _boxes_of(event: Event, result: FrameResult) -> list[Box]:
+    """The regions within its extent. One that was held back may have left that, and then gets them all."""
+    left, top, right, bottom = event.extent
+    boxes = [region.box for region in result.regions]
+    return [
+        box for box in boxes if left <= box[0] <= box[2] <= right and top <= box[1] <= box[3] <= bottom
+    ] or boxes

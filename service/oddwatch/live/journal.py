@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from oddwatch.live.messages import ClipMade, EventChanged, Scored, ViewHeld
 from oddwatch.live.retention import Sweeper
+from oddwatch.scoring.tamper import is_same_view
 from oddwatch.store.cameras import CameraStore
 from oddwatch.store.database import StorageError
 from oddwatch.store.events import EventStore
@@ -40,7 +41,7 @@ class Journal:
         self.started: Counter[tuple[str, str]] = Counter()
         """Events by camera and kind."""
         self.rejudged: set[str] = set()
-        """Cameras with a verdict whose event has spread since it was given. The reader empties it."""
+        """Cameras whose verdicts have lapsed, or whose judged event has spread. The reader empties it."""
         self._events, self._history, self._cameras, self._sweeper = events, history, cameras, sweeper
         self._clock = clock
         self._waiting: deque[EventChanged | ClipMade | ViewHeld] = deque()
@@ -130,5 +131,9 @@ class Journal:
             case ClipMade(key, clip) if self._sweeper.has_room_for_clips:
                 self._events.attach_clip(key, clip)
                 self._sweep_due_s = min(self._sweep_due_s, time.monotonic() + RETRY_S)
-            case ViewHeld(camera, view):
-                self._cameras.hold_view(camera, view)
+            case ViewHeld(camera, view, stream, tampered):
+                former = self._cameras.former_view(camera, stream)
+                if former and not is_same_view(former, view):
+                    self._events.note_new_view(camera)
+                    self.rejudged.add(camera)
+                self._cameras.hold_view(camera, view, stream, tampered=tampered)

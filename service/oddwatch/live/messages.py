@@ -43,9 +43,9 @@ class ViewHeld:
     """A camera's usual view, for its next worker to go on from."""
 
     camera: str
-    view: bytes | None
-    stream: str = ""
-    tampered: bool = True
+    view: bytes
+    stream: str
+    tampered: bool
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ A view is compared with the usual one by where its edges lie and which way they 
 of light alters.
 """
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from typing import Any, Literal, cast
@@ -31,6 +32,11 @@ HOLD_S = 5.0
 """Long enough for a moth, a lorry or the exposure to pass."""
 MEMORY_S = 60.0
 """The usual view follows shadows, dusk and parked cars at this pace."""
+REFRESH_S = 5.0
+"""The usual view's edges are found anew this often, which is soon enough for that pace."""
+UNCHANGED_DETAIL = 0.25
+"""A look within this share of the fine detail from one that passed passes too. A blur takes twice that."""
+KEEP_EVERY_S = 600.0
 MIN_CONTRAST = 0.5
 """In grey levels. A usual view with less than this has nothing to recognise."""
 MIN_LIKENESS = 0.3
@@ -95,6 +101,31 @@ class _View:
     def is_lit_like(self, other: "_View") -> bool:
         return 1 / SAME_LIGHT < self.brightness / other.brightness < SAME_LIGHT
 
+    def is_repeated_by(self, grey: Floats) -> bool:
+        change = cv2.norm(self.grey, grey, cv2.NORM_L1) / grey.size
+        return change <= UNCHANGED_DETAIL * self.sharpness * self.contrast
+
+    def fault_beside(self, usual: "_View") -> Tamper | None:
+        is_soft = self.sharpness < BLURRED_SHARPNESS * usual.sharpness
+        if self.likeness(usual) < MIN_LIKENESS:
+            if self.contrast < COVERED_CONTRAST * usual.contrast:
+                return "covered"
+            return "blurred" if is_soft else "turned"
+        if self.is_shifted_from(usual):
+            return "turned"
+        return "blurred" if is_soft and self.is_lit_like(usual) else None
+
+
+def _views_in(kept: bytes) -> list[_View]:
+    greys = np.frombuffer(kept, np.uint8).reshape(-1, THUMBNAIL.height, THUMBNAIL.width)
+    return [_View.of(grey) for grey in greys.astype(np.float32)]
+
+
+def is_same_view(earlier: bytes, later: bytes) -> bool:
+    """Of two that watches gave to keep."""
+    view = _views_in(later)[-1]
+    return view.fault_beside(max(_views_in(earlier), key=view.likeness)) is None
+
 
 class _Stillness:
     """Whether the picture stands stiller than a live one would."""
@@ -135,27 +166,38 @@ class _Stillness:
 
 
 class TamperWatch:
-    """One camera's state. `usual_view` is an earlier watch's, to go on from."""
+    """One camera's state. `kept` is what an earlier watch gave to keep, to go on from."""
 
-    def __init__(self, usual_view: bytes | None = None) -> None:
+    def __init__(self, kept: bytes | None = None) -> None:
         self.tamper: Tamper | None = None
         self.seen: Tamper | None = None
         """What the last look showed, whether or not that has lasted."""
         self._usual: _View | None = None
-        if usual_view is not None:
-            grey = np.frombuffer(usual_view, np.uint8).reshape(THUMBNAIL.height, THUMBNAIL.width)
-            self._usual = _View.of(grey.astype(np.float32))
+        self._passed: _View | None = None
+        self._mean: Floats = np.empty(0)
+        self._earlier = _views_in(kept or b"")
+        self._by_light: dict[int, bytes] = {}
+        for view in self._earlier:
+            self._remember(view)
         self._stillness = _Stillness()
-        self._looked_s = -np.inf
+        self._looked_s = self._refreshed_s = self._kept_s = -math.inf
+        self._kept_tamper: Tamper | None = None
         self._differs_since_s: float | None = None
 
     @property
     def view_in_doubt(self) -> bool:
         return self.seen is not None
 
-    @property
-    def usual_view(self) -> bytes | None:
-        return None if self._usual is None else self._usual.grey.round().astype(np.uint8).tobytes()
+    def view_to_keep(self) -> bytes | None:
+        """The usual view in each light: at first, every so often, and as tampering begins or ends."""
+        routine = not self.view_in_doubt and self._looked_s - self._kept_s >= KEEP_EVERY_S
+        if not (routine or self.tamper != self._kept_tamper):
+            return None
+        if self._usual is None or self._usual.contrast < MIN_CONTRAST:
+            return None
+        self._kept_s, self._kept_tamper = self._looked_s, self.tamper
+        self._remember(self._usual)
+        return b"".join(self._by_light.values())
 
     def look(self, frame: Frame, *, urgently: bool = False) -> None:
         """Give it every frame. It looks twice a second, and whenever the caller is about to alert."""
@@ -164,7 +206,7 @@ class TamperWatch:
             return
         self._looked_s = frame.time_s
         grey = frame.picture.grey(THUMBNAIL)
-        seen = self._compare(_View.of(grey.astype(np.float32)), elapsed_s)
+        seen = self._compare(grey.astype(np.float32), elapsed_s)
         if self._stillness.is_frozen(grey, frame.time_s, reported=self.tamper == "frozen") and seen is None:
             seen = "frozen"
         self.seen = seen
@@ -176,22 +218,27 @@ class TamperWatch:
         elif frame.time_s - self._differs_since_s >= HOLD_S:
             self.tamper, self._differs_since_s = seen, None
 
-    def _compare(self, view: _View, elapsed_s: float) -> Tamper | None:
-        usual = self._usual
-        if usual is None or usual.contrast < MIN_CONTRAST:
-            self._usual = view
-            return None
-        if view.likeness(usual) < MIN_LIKENESS:
-            if view.contrast < COVERED_CONTRAST * usual.contrast:
-                return "covered"
-            return "blurred" if view.sharpness < BLURRED_SHARPNESS * usual.sharpness else "turned"
-        if view.is_shifted_from(usual):
-            return "turned"
-        if not view.is_lit_like(usual):
-            self._usual = view
-        elif view.sharpness < BLURRED_SHARPNESS * usual.sharpness:
-            return "blurred"
-        else:
-            weight = min(elapsed_s, LOOK_EVERY_S) / MEMORY_S
-            self._usual = _View.of(usual.grey + weight * (view.grey - usual.grey))
+    def _compare(self, grey: Floats, elapsed_s: float) -> Tamper | None:
+        if not (self._passed and self._passed.is_repeated_by(grey)):
+            view = _View.of(grey)
+            if self._earlier:  # The light may be another than when the last watch ended.
+                self._take_as_usual(max(self._earlier, key=view.likeness))
+            usual = self._usual if self._usual and self._usual.contrast >= MIN_CONTRAST else None
+            if usual and (fault := view.fault_beside(usual)):
+                return fault
+            self._passed, self._earlier = view, []
+            if not (usual and view.is_lit_like(usual)):
+                self._take_as_usual(view)
+        self._mean += min(elapsed_s, LOOK_EVERY_S) / MEMORY_S * (grey - self._mean)
+        if self._looked_s - self._refreshed_s >= REFRESH_S:
+            self._take_as_usual(_View.of(self._mean))
         return None
+
+    def _take_as_usual(self, view: _View) -> None:
+        self._usual, self._mean, self._refreshed_s = view, view.grey.copy(), self._looked_s
+
+    def _remember(self, view: _View) -> None:
+        """One for each doubling of the brightness, the latest last."""
+        light = round(math.log2(view.brightness))
+        self._by_light.pop(light, None)
+        self._by_light[light] = view.grey.round().astype(np.uint8).tobytes()

@@ -27,7 +27,7 @@ class CameraStore:
             connection.execute(cameras.delete().where(cameras.c.name == name))
         self.release_view(name)
 
-    def held_view(self, camera: str, url: str = "") -> bytes | None:
+    def held_view(self, camera: str, url: str) -> bytes | None:
         """The view to expect. Whoever gives a camera another URL expects another, unless it is tampered with."""
         return self._view(camera, held_views.c.tampered | (held_views.c.stream == stream_of(url)))
 
@@ -35,10 +35,7 @@ class CameraStore:
         """The view that was released, or that another stream showed."""
         return self._view(camera, held_views.c.stream != stream)
 
-    def hold_view(self, camera: str, view: bytes | None, stream: str = "", *, tampered: bool = True) -> None:
-        if view is None:
-            self.release_view(camera)
-            return
+    def hold_view(self, camera: str, view: bytes, stream: str, *, tampered: bool) -> None:
         row = {"camera": camera, "view": view, "stream": stream, "tampered": tampered}
         with self._database.writing() as connection:
             connection.execute(held_views.insert().prefix_with("OR REPLACE"), row)

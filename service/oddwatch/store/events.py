@@ -17,7 +17,7 @@ from sqlalchemy.dialects.sqlite import insert
 from oddwatch.scoring.rules import Verdict
 from oddwatch.store.database import Database
 from oddwatch.store.media import MediaFolder, Medium
-from oddwatch.store.tables import changes, events, view_changes
+from oddwatch.store.tables import changes, events, held_views, view_changes
 from oddwatch.types import Box, EventState, Size
 
 Kind = Literal["anomaly", "offline", "failed", "tamper", "scene", "storage", "training"]
@@ -212,6 +212,11 @@ class EventStore:
             keys = self._erase(connection, old & events.c.verdict.is_(None))
             stale = (changes.c.at < unix_s) & changes.c.event_id.not_in(sa.select(events.c.id))
             connection.execute(changes.delete().where(stale))
+            # A released view, such as a removed camera's, is kept only to tell whether its verdicts still hold.
+            unused = ~sa.exists().where(events.c.camera == held_views.c.camera)
+            connection.execute(
+                held_views.delete().where(held_views.c.stream == "", ~held_views.c.tampered, unused)
+            )
         for key in keys:
             self._media.delete(key)
         judged_normal = sa.select(events.c.key).where(old, events.c.verdict == "normal", _MEDIA_BYTES > 0)
