@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from oddwatch.scoring import drift
-from oddwatch.types import Size
+from oddwatch.scoring.pictures import ArrayPicture
+from oddwatch.types import Frame, Size
 from oddwatch.video.plaza import DUSK, Plaza
 
 PLAZA = Plaza(size=Size(320, 180), fps=2)
@@ -59,10 +60,11 @@ def test_a_view_in_which_nothing_ever_moves_can_drift():
     assert drift.compare(sample(empty), sample(empty, 5, np.flipud)).verdict == "drifted"
 
 
-def test_a_large_difference_is_unsure_on_too_few_independent_samples(day):
+def test_a_large_difference_is_unsure_on_too_few_independent_samples(day, monkeypatch):
     found = drift.compare(day, sample(PLAZA, 2, np.flipud))
     assert found.verdict == "drifted"
-    assert replace(found, test=replace(found.test, n=2)).verdict == "unsure"
+    monkeypatch.setattr(drift, "two_sample_test", lambda *_: replace(found.test, n=2))
+    assert replace(found).verdict == "unsure"
 
 
 def test_a_long_stream_is_sampled_evenly_in_order_and_in_fixed_memory():
@@ -80,3 +82,22 @@ def test_a_missing_short_or_damaged_sample_is_not_comparable(day):
     assert drift.comparable(day)
     assert not drift.comparable({})
     assert not any(drift.comparable({"looks": bad}) for bad in (looks[:3], looks[..., :2], looks * np.nan))
+
+
+def test_footage_that_is_the_same_costs_no_two_sample_test(day, monkeypatch):
+    monkeypatch.delattr(drift, "two_sample_test")
+    assert drift.compare(day, sample(replace(PLAZA, seed=3), 5)).verdict == "same"
+
+
+def test_a_switch_to_or_from_infrared_counts_only_if_the_reference_has_none_of_it():
+    def reference(*pictures):
+        sampler = drift.Sampler()
+        for index, picture in enumerate(pictures):
+            sampler.add_colour(Frame(index, index * drift.COLOUR_EVERY_S, picture))
+        return sampler.arrays()
+
+    colour = ArrayPicture(PLAZA.draw(0))
+    grey = ArrayPicture(colour.grey(PLAZA.size))
+    references = reference(colour), reference(grey), reference(colour, grey), reference()
+    assert [drift.switched(each, grey) for each in references] == ["infrared", None, None, None]
+    assert [drift.switched(each, colour) for each in references] == [None, "colour", None, None]

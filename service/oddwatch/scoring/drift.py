@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import cv2
@@ -45,6 +46,8 @@ ALPHA = 0.05
 COLOUR_SIZE = Size(32, 24)
 GREY_LEVELS = 3
 """Colours this faint are an encoder's doing: the camera is in infrared."""
+COLOUR_LEVELS = 2 * GREY_LEVELS
+"""A drab scene in between is neither, and so can't flicker from one to the other."""
 COLOUR_EVERY_S = 2.0
 
 Verdict = Literal["same", "drifted", "unsure"]
@@ -109,13 +112,26 @@ class Sampler:
         return {"looks": looks} | ({"colours": np.array(self._colours, np.float16)} if self._colours else {})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Drift:
-    changed: NDArray[np.bool_]
-    """Rows × columns."""
-    light: float
-    """The brightness, over that of the reference."""
-    test: Outcome
+    """Each part is worked out when it is first asked for. Most footage is the same, and needs no test."""
+
+    old: Floats
+    new: Floats
+
+    @cached_property
+    def changed(self) -> NDArray[np.bool_]:
+        """Rows × columns."""
+        return _distances(self.old, self.new) > CHANGED
+
+    @property
+    def light(self) -> float:
+        """The brightness, over that of the reference."""
+        return math.exp((np.median(self.new[:, 0, 0, 0]) - np.median(self.old[:, 0, 0, 0])) / LIGHT_WEIGHT)
+
+    @cached_property
+    def test(self) -> Outcome:
+        return two_sample_test(_dealt(self.old), _dealt(self.new), _classifiers, _correlation(self.old))
 
     @property
     def share(self) -> float:
@@ -143,10 +159,17 @@ def comparable(sample: Arrays) -> bool:
 
 def compare(reference: Arrays, sample: Arrays) -> Drift:
     """Of two `comparable` samples. The same two always give the same answer."""
-    old, new = (each["looks"].astype(np.float32) for each in (reference, sample))
-    light = math.exp((np.median(new[:, 0, 0, 0]) - np.median(old[:, 0, 0, 0])) / LIGHT_WEIGHT)
-    test = two_sample_test(_dealt(old), _dealt(new), _classifiers, _correlation(old))
-    return Drift(_distances(old, new) > CHANGED, light, test)
+    return Drift(reference["looks"].astype(np.float32), sample["looks"].astype(np.float32))
+
+
+def switched(reference: Arrays, picture: Picture) -> Literal["infrared", "colour"] | None:
+    """To what the camera has switched, if the reference has none of it. The grey picture need not show that."""
+    if reference.get("colours", np.empty(0)).shape != (2,):
+        return None
+    (least, most), colour = reference["colours"], colour_of(picture)
+    if colour < GREY_LEVELS and least > COLOUR_LEVELS:
+        return "infrared"
+    return "colour" if colour > COLOUR_LEVELS and most < GREY_LEVELS else None
 
 
 def _distances(old: Floats, new: Floats) -> Floats:

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import dropwhile
 
-import numpy as np
-
 from oddwatch.live.ingest import Arrival
 from oddwatch.live.recording import PacketRing
+from oddwatch.scoring.drift import COLOUR_SIZE, GREY_LEVELS, colour_of
 from oddwatch.store.events import in_fractions, new_key
 from oddwatch.store.samples import Alert, SampleClip
 from oddwatch.types import Event, Picture, Size
@@ -20,16 +19,12 @@ MIN_CLIP_S = 3.0
 SETTLE_S = 2.0
 """An alert is known within this time, and so is a hand over the lens."""
 REMEMBERED_S = 3 * CLIP_S
-THUMBNAIL = Size(32, 24)
-GREY_LEVELS = 3
-"""Colours this faint are an encoder's doing: the camera is in infrared."""
 
 
 def light_of(picture: Picture) -> str:
     """Colour or not, and the brightness to the nearest doubling."""
-    pixels = picture.bgr(THUMBNAIL)
-    kind = "grey" if np.ptp(pixels, axis=2).mean() < GREY_LEVELS else "colour"
-    return f"{kind} {round(math.log2(pixels.mean() + 1))}"
+    kind = "grey" if colour_of(picture) < GREY_LEVELS else "colour"
+    return f"{kind} {round(math.log2(picture.bgr(COLOUR_SIZE).mean() + 1))}"
 
 
 @dataclass(slots=True)

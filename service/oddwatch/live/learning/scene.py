@@ -78,7 +78,7 @@ class SceneWatch:
         self._looks.append(look)
         if frame.time_s - self._checked_s >= CHECK_EVERY_S and len(self._looks) >= drift.MIN_LOOKS:
             self._checked_s = frame.time_s
-            self._check(arrival.at)
+            self._check(arrival)
         self._choose()
 
     def admitted(self, events: tuple[Event, ...], at: float) -> tuple[Event, ...]:
@@ -104,23 +104,31 @@ class SceneWatch:
         assert self._own is not None
         return drift.compare(self._own.sample, {"looks": np.array(looks)})
 
-    def _check(self, at: float) -> None:
-        found = self._compare(list(self._looks))
-        self._unsure_checks = self._unsure_checks + 1 if found.verdict == "unsure" and self._in_doubt else 0
+    def _check(self, arrival: Arrival) -> None:
+        assert self._own is not None
+        found, at = self._compare(list(self._looks)), arrival.at
+        switch = drift.switched(self._own.sample, arrival.frame.picture)
+        verdict = "drifted" if switch else self._verdict(found)
+        self._unsure_checks = self._unsure_checks + 1 if verdict == "unsure" and self._in_doubt else 0
         if self._unsure_checks >= UNSURE_CHECKS_TO_CONFIRM:
             self._drifted_checks = CHECKS_TO_CONFIRM
-        elif found.verdict != "unsure":
-            self._drifted_checks = self._drifted_checks + 1 if found.verdict == "drifted" else 0
+        elif verdict != "unsure":
+            self._drifted_checks = self._drifted_checks + 1 if verdict == "drifted" else 0
         self.changed = self._drifted_checks >= CHECKS_TO_CONFIRM
-        self._in_doubt = self.changed or (self._in_doubt and found.verdict != "same")
+        self._in_doubt = self.changed or (self._in_doubt and verdict != "same")
         if self.changed:
             self._changed_at = at
             sequel = (
                 "the camera is relearning it" if self._relearns else "train its model on this footage too"
             )
-            self.notice = self.notice or f"the scene has changed in {found.share:.0%} of the view; {sequel}"
+            how = f"to {switch}" if switch else f"in {found.share:.0%} of the view"
+            self.notice = self.notice or f"the scene has changed {how}; {sequel}"
         elif at - self._changed_at >= SETTLED_S:
             self.notice = None
+
+    def _verdict(self, found: drift.Drift) -> drift.Verdict:
+        """Once the scene has changed, "unsure" acts as "drifted" does, which spares a whole night of tests."""
+        return "drifted" if self.changed and found.share >= drift.MATTERS else found.verdict
 
     def _choose(self) -> None:
         self.bundle = self._wary if self._in_doubt and self._relearns else self._own
