@@ -4,13 +4,11 @@ import os
 import signal
 import socket
 import time
-from types import SimpleNamespace
 
 import psutil
 import pytest
 
 import oddwatch
-from oddwatch.jobs.lessons import __main__ as lessons
 from oddwatch.jobs.lessons.papers import GIVE_WAY
 from oddwatch.live.learning.pupil import LOWEST_PRIORITY
 from oddwatch.live.learning.trainer import MAX_CRASHES
@@ -53,7 +51,7 @@ def job_when(client, path, condition):
 
 
 def process_of(client):
-    return wait_until(lambda: client.service.learner.trainer.running, "training to start")[1].process
+    return client.training()[1].process
 
 
 def crash(client, path):
@@ -92,19 +90,15 @@ def test_a_job_that_always_crashes_fails_and_says_so(tmp_path, footage):
 
 
 def test_training_is_told_to_give_way_while_a_camera_is_behind(tmp_path, footage, monkeypatch):
-    behind, naps = [True], []
+    behind = [True]
     monkeypatch.setattr(Governor, "is_pressed", lambda _: bool(behind))
-    monkeypatch.setattr(lessons, "time", SimpleNamespace(monotonic=time.monotonic, sleep=naps.append))
     with serving(tmp_path) as client:
         start(client, footage)
         process_of(client).send_signal(signal.SIGSTOP)
         (folder,) = (tmp_path / "data/learning/jobs").iterdir()
         wait_until((folder / GIVE_WAY).exists, "the flag")
-        lessons.Reporter(folder)("Watching", 1, 2)
         behind.clear()
         wait_until(lambda: not (folder / GIVE_WAY).exists(), "the flag to go")
-        lessons.Reporter(folder)("Watching", 2, 2)
-    assert naps == [lessons.GIVE_WAY_S]
 
 
 def test_too_little_footage_fails_once_with_the_cause(tmp_path):

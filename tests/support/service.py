@@ -78,6 +78,11 @@ class Client(httpx.Client):
             lambda: next(filter(condition, self.events(**filters)), None), f"event {filters}", 120
         )
 
+    def training(self):
+        """A job and its process, once one runs. For a service in this process."""
+        under_way = self.service.learner.trainer.under_way
+        return wait_until(lambda: next(iter(under_way.copy().values()), None), "training to start")
+
     def wait_until_ready(self):
         wait_until(lambda: self.get("/readyz").is_success, "the service to be ready", 300)
 

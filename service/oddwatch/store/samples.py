@@ -1,6 +1,6 @@
 """The short clips that each camera learns from."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -63,8 +63,8 @@ class SampleStore:
     def forget(self, camera: str) -> None:
         self._delete(samples.c.camera == camera)
 
-    def forget_before(self, unix_s: float) -> None:
-        self._delete(samples.c.at < unix_s)
+    def forget_before(self, unix_s: float, *, but_of: Collection[str]) -> None:
+        self._delete((samples.c.at < unix_s) & samples.c.camera.not_in(but_of))
 
     def _delete(self, which: sa.ColumnElement[bool]) -> None:
         with self._database.writing() as connection:

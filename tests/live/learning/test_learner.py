@@ -3,12 +3,16 @@
 import shutil
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 
-from oddwatch.jobs.lessons.papers import OUTCOME, Outcome
+from oddwatch.jobs.lessons.papers import CANDIDATE, OUTCOME, Outcome
+from oddwatch.live.learning.timetable import REST_S
+from oddwatch.live.learning.trainer import MAX_CRASHES
 from oddwatch.scoring.pictures import ArrayPicture
 from oddwatch.video.plaza import DUSK, VIEW, Oddity, Plaza
+from oddwatch.video.plaza.light import lit
 from oddwatch.video.sources import open_source
 from oddwatch.video.writing import VideoWriter
 from support import servers
@@ -154,7 +158,8 @@ def test_a_damaged_version_is_learned_anew(learned, tmp_path):
         assert learning(client)["stage"] != "learned"
 
 
-def test_a_turned_camera_is_not_relearned_until_its_view_is_accepted(learned, tmp_path):
+@pytest.mark.parametrize("usual_s", [2, 0], ids=["while watched", "while the service was stopped"])
+def test_a_turned_camera_is_not_relearned_until_its_view_is_accepted(learned, tmp_path, usual_s):
     plaza = Plaza(seed=3)
 
     def turned(time_s):
@@ -162,7 +167,7 @@ def test_a_turned_camera_is_not_relearned_until_its_view_is_accepted(learned, tm
 
     learned.speed = 60
     with learned.serving(tmp_path, **LEARNING) as client:
-        learned.play(DAY, 2, jobs=False)
+        learned.play(DAY, usual_s, jobs=False)
         before = kept(tmp_path, "samples")
         learned.play(turned, 30, jobs=False)
         client.camera_when(CAMERA, "tampered")
@@ -175,7 +180,76 @@ def test_a_turned_camera_is_not_relearned_until_its_view_is_accepted(learned, tm
         assert kept(tmp_path, "samples") == []
         learned.play(turned, 25, jobs=False)
         client.camera_when(CAMERA, "watching")
-        assert (learning(client)["stage"], learning(client)["sample_s"]) == ("gathering", 20)
+        assert learning(client)["stage"] == "gathering"
+        assert 20 <= learning(client)["sample_s"] <= 25  # A pause in the pictures ends the next clip early.
+
+
+def floodlit(image, _):
+    return cv2.convertScaleAbs(image, alpha=1.7)
+
+
+def rearranged(image, _):
+    """Crates, all over the lawn."""
+    for left in range(10, 330, 80):
+        cv2.rectangle(image, (left, 175), (left + 70, 265), (25, 35, 50), -1)
+    return image
+
+
+def dimming(image, time_s):
+    return lit(image, max(DUSK, 1 - time_s / 20))
+
+
+def in_infrared(image, _):
+    """With the very same grey picture."""
+    return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+
+
+@pytest.mark.parametrize("change", [floodlit, rearranged, dimming, in_infrared])
+def test_a_changed_scene_gives_one_notice_and_relearning_and_a_runner_is_still_caught(
+    learned, tmp_path, change
+):
+    runner = Oddity("runner", 3)
+    plaza = Plaza(seed=3, oddities=(runner,))
+
+    def pictures(time_s):
+        image = plaza.draw(time_s)
+        return ArrayPicture(change(image, time_s) if time_s >= runner.start_s + 0.5 else image)
+
+    with learned.serving(tmp_path, **LEARNING) as client:
+        client.post(f"{PATH}/rollback").raise_for_status()  # To the version that knows only the day.
+        using(client, f"{CAMERA}@1")
+        known = len(client.events())
+        learned.now += REST_S
+        play_until(learned, pictures, lambda: learning(client)["stage"] == "gathering", 60)
+        assert learning(client)["waiting_for"].endswith("footage of the changed scene")
+        client.event_when(kind="scene", state="started")
+        events = client.events()[known:]
+    assert [event["kind"] for event in events if event["kind"] != "anomaly"] == ["scene"]
+    alerts = [event for event in events if event["kind"] == "anomaly"]
+    assert any(e["reason"] == "speed" and runner.start_s <= e["start_s"] <= runner.end_s for e in alerts)
+    assert len(alerts) <= 3
+
+
+def test_training_that_keeps_failing_gives_one_notice_which_ends_with_a_success(learned, tmp_path):
+    with learned.serving(tmp_path, **LEARNING) as client:
+        path = f"/jobs/{client.post(f'/jobs?camera={CAMERA}').json()['id']}"
+        for crashes in range(MAX_CRASHES):
+            assert client.events(kind="training") == []
+            learned.now += 600
+            client.training()[1].process.kill()
+            wait_until(lambda: client.read(path)["attempts"] > crashes, "the crash")  # noqa: B023
+        notice = client.event_when(kind="training", state="started")
+        assert (notice["camera"], notice["reason"]) == (CAMERA, "failing")
+        assert "signal 9" in notice["detail"]
+
+        client.post(f"/jobs?camera={CAMERA}").raise_for_status()
+        job, pupil = client.training()
+        folder = client.service.learner.jobs.folder(job)
+        shutil.copy(kept(tmp_path, "versions")[0], folder / CANDIDATE)
+        (folder / OUTCOME).write_text(Outcome(detail="", summary={}, passed=True).model_dump_json())
+        pupil.process.kill()
+        assert client.event_when(kind="training", state="ended")["id"] == notice["id"]
+        assert len(client.events(kind="training")) == 1
 
 
 def test_a_job_starts_from_a_cameras_sample_and_goes_with_the_camera(learned, tmp_path):
@@ -183,7 +257,7 @@ def test_a_job_starts_from_a_cameras_sample_and_goes_with_the_camera(learned, tm
         started = client.post(f"/jobs?camera={CAMERA}")
         assert (started.status_code, started.json()["cause"]) == (202, "asked")
         assert client.post(f"/jobs?camera={CAMERA}").status_code == 409
-        _, pupil = wait_until(lambda: client.service.learner.trainer.running, "training to start")
+        _, pupil = client.training()
         assert (learning(client)["stage"], learning(client)["job"]) == ("training", started.json()["id"])
 
         client.delete(PATH).raise_for_status()
@@ -195,7 +269,7 @@ def test_a_job_starts_from_a_cameras_sample_and_goes_with_the_camera(learned, tm
 def test_a_rejected_model_changes_nothing_and_the_camera_says_why(learned, tmp_path):
     with learned.serving(tmp_path, **LEARNING) as client:
         client.post(f"/jobs?camera={CAMERA}").raise_for_status()
-        job, pupil = wait_until(lambda: client.service.learner.trainer.running, "training to start")
+        job, pupil = client.training()
         outcome = Outcome(detail="it misses event 7", summary={"preset": "lite"})
         (client.service.learner.jobs.folder(job) / OUTCOME).write_text(outcome.model_dump_json())
         pupil.process.kill()

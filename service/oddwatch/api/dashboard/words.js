@@ -16,6 +16,7 @@ export const NOTICES = {
   tamper: "View changed",
   storage: "Storage is full",
   scene: "Scene changed",
+  training: "Not learning",
 };
 
 /** A camera's errors begin with its URL, which the page around them makes needless. */

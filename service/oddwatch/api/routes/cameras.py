@@ -51,6 +51,7 @@ class CameraReply(CameraSettings):
     frames_dropped: int
     reconnects: int
     detector_slowdown: int
+    node: str | None = Field(description="The machine of a cluster that scores it")
     learning: Standing
 
 

@@ -28,6 +28,7 @@ class JobReply(BaseModel):
     state: JobState
     stage: str | None
     progress: float | None = Field(description="Of the stage, from 0 to 1")
+    waiting_for: str | None = Field(description="Set while it runs but gets next to no processor time")
     attempts: int = Field(description="How often it has crashed")
     detail: str | None
     notes: list[str]
@@ -41,6 +42,7 @@ def _reply(job: Job, service: Service) -> JobReply:
         "model": job.upload and job.upload.model,
         "stage": headway and headway.stage,
         "progress": headway and headway.progress,
+        "waiting_for": headway and headway.waiting_for,
         "created_at": utc_text(job.created_at),
         "ended_at": job.ended_at and utc_text(job.ended_at),
     }

@@ -1,6 +1,8 @@
 """Trains on the lesson in a folder, and leaves the bundle and the outcome there."""
 
+import atexit
 import os
+import signal
 import sys
 import threading
 import time
@@ -12,8 +14,9 @@ from oddwatch.jobs.lessons.papers import Headway, Lesson, Outcome
 from oddwatch.store.folder import write_whole
 
 REPORT_EVERY_S = 0.25
+TURN_S = 0.25
 GIVE_WAY_S = 2.0
-"""The pause after each report while a camera is behind. Priority alone is no help under a CPU quota."""
+"""The pause after each turn while a camera is behind. Priority alone is no help under a CPU quota."""
 
 
 class Reporter:
@@ -26,8 +29,6 @@ class Reporter:
             return
         headway = Headway(stage=stage, progress=round(min(done / total, 1), 3) if total else None)
         write_whole(self._folder / papers.HEADWAY, headway.model_dump_json().encode())
-        if (self._folder / papers.GIVE_WAY).exists():
-            time.sleep(GIVE_WAY_S)
         self._due_s = time.monotonic() + REPORT_EVERY_S
 
 
@@ -65,8 +66,16 @@ def _die_with_the_service() -> None:
     os._exit(1)
 
 
+def _take_turns(flag: Path) -> None:
+    """By a timer of CPU time, which also runs where nothing is reported, as while torch is imported."""
+    signal.signal(signal.SIGVTALRM, lambda *_: time.sleep(GIVE_WAY_S) if flag.exists() else None)
+    signal.setitimer(signal.ITIMER_VIRTUAL, TURN_S, TURN_S)
+    atexit.register(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
+
+
 def main(folder: Path) -> None:
     threading.Thread(target=_die_with_the_service, daemon=True).start()
+    _take_turns(folder / papers.GIVE_WAY)
     outcome = study(Lesson.model_validate_json((folder / papers.LESSON).read_bytes()), folder)
     write_whole(folder / papers.OUTCOME, outcome.model_dump_json().encode())
 

@@ -57,6 +57,9 @@ class Lesson(BaseModel, frozen=True):
 class Headway(BaseModel, frozen=True):
     stage: str = "Starting"
     progress: float | None = None
+    waiting_for: str | None = None
+    starved_s: float = 0.0
+    """For how long in all it has had next to no processor time."""
 
 
 class Outcome(BaseModel, frozen=True):

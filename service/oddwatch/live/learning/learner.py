@@ -1,4 +1,4 @@
-"""Keeps every camera's sample, starts its training when that is due, and hands it the result."""
+"""Steers each camera's learning: starts its training when that is due or asked for, and hands it the result."""
 
 import hashlib
 import logging
@@ -10,22 +10,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from oddwatch.errors import OddwatchError
-from oddwatch.jobs.lessons.papers import Lesson, Outcome, Piece, Trial
+from oddwatch.jobs.lessons.papers import Lesson, Outcome
 from oddwatch.jobs.training import MIN_FOOTAGE_S
 from oddwatch.live.fleet import Camera, Fleet
-from oddwatch.live.learning.selection import DAY_S, surplus
+from oddwatch.live.learning.keeping import SampleKeeper
+from oddwatch.live.learning.lessons import camera_lesson, upload_lesson
+from oddwatch.live.learning.setbacks import SetbackNotices, setback_of
 from oddwatch.live.learning.syllabus import Syllabus
 from oddwatch.live.learning.timetable import Plan, Stage, plan
-from oddwatch.live.learning.trainer import Trainer
+from oddwatch.live.learning.trainer import School, Trainer
 from oddwatch.live.messages import SampleMade
-from oddwatch.scoring.rules import Rules
 from oddwatch.settings import CameraSettings, Settings
 from oddwatch.store import bundles
 from oddwatch.store.events import EventStore
 from oddwatch.store.jobs import Cause, Job, JobStore, UploadOrder
 from oddwatch.store.samples import SampleStore
 from oddwatch.store.versions import VersionStore
-from oddwatch.video.limits import Limits
 from oddwatch.video.urls import without_password
 
 log = logging.getLogger(__name__)
@@ -35,9 +35,7 @@ CLOSE_S = 0.4
 """Loading a bundle may take longer than a stop may. The training process dies with the service anyway."""
 REVIEW_EVERY_S = 60.0
 """Of the clock, while nothing happens to a camera. A verdict takes this long to count towards its footage."""
-MAX_AGE_S = 7 * DAY_S
-"""A week holds every kind of day, and a scene that is gone is forgotten in that time."""
-HOLD_OUT_EVERY = 5
+RECENT_JOBS = 20
 MAX_WAITING_CLIPS = 32
 HELD_UP = {
     "paused": "the camera to be resumed",
@@ -78,16 +76,17 @@ class Learner:
         jobs: JobStore,
         cameras_are_behind: Callable[[], bool],
         clock: Callable[[], float],
+        school: School | None = None,
     ) -> None:
         self.versions, self.jobs = versions, jobs
-        self.trainer = Trainer(jobs, self._lesson, self._deliver, clock)
+        self.trainer = Trainer(jobs, self._lesson, self._deliver, clock, school)
+        self._keeper, self._notices = SampleKeeper(settings, samples), SetbackNotices(events)
         self._settings, self._limits = settings, settings.learning
         self._fleet, self._events, self._samples = fleet, events, samples
         self._cameras_are_behind, self._clock = cameras_are_behind, clock
         self._waiting: deque[SampleMade] = deque(maxlen=MAX_WAITING_CLIPS)
         self._standings: dict[str, Standing] = {}
         self._reviewed: dict[str, object] = {}
-        self._swept: int | None = None
         self._fault: str | None = None
         self._lock, self._closing = threading.RLock(), threading.Event()
         self.thread = threading.Thread(target=self._run, name="learning", daemon=True)
@@ -165,6 +164,7 @@ class Learner:
             self._start_afresh(name, "the camera was removed")
             self.versions.forget(name)
             self._standings.pop(name, None)
+            self._notices.follow(name, None, self._clock())
 
     def step(self) -> None:
         with self._lock:
@@ -180,9 +180,9 @@ class Learner:
             while self._waiting:
                 if camera_of_clip := cameras.get((made := self._waiting.popleft()).clip.camera):
                     self._keep(made, camera_of_clip)
-                    self._review(camera_of_clip, self._job_of(camera_of_clip.name))
             self.trainer.step(cameras_are_behind=self._cameras_are_behind())
-            self._sweep()
+            training = [job.camera for job, _ in self.trainer.under_way.values() if job.camera]
+            self._keeper.sweep(self._clock(), training)
 
     def close(self) -> None:
         self._closing.set()
@@ -201,34 +201,21 @@ class Learner:
         with self._lock:
             self.trainer.stop()
 
-    def _sweep(self) -> None:
-        period = int(self._clock() // REVIEW_EVERY_S)
-        if period != self._swept and not (self.trainer.running and self.trainer.running[0].camera):
-            self._samples.forget_before(self._clock() - min(MAX_AGE_S, self._settings.retention.days * DAY_S))
-            self._swept = period
-
     def _keep(self, made: SampleMade, camera: Camera) -> None:
-        course = self.versions.course(camera.name)
-        if self._why_off(camera) or made.clip.at < course.since:
-            return
-        clips = self._samples.of(camera.name)
-        latest = clips[1 - HOLD_OUT_EVERY :]
-        held_out = len(latest) == HOLD_OUT_EVERY - 1 and not any(clip.held_out for clip in latest)
-        clip = made.clip.model_copy(update={"held_out": held_out, "size_bytes": len(made.content)})
-        most = self._limits.sample_s, self._limits.gigabytes * 1e9
-        deleted = surplus([*clips, clip], *most, course.tried_at or 0)
-        if clip in deleted or (deleted and self._job_of(camera.name)):  # A job may be reading them.
-            return
-        self._samples.delete(deleted)
-        self._samples.add(clip, made.content)
-        self._reviewed.pop(camera.name, None)
+        course, job = self.versions.course(camera.name), self._job_of(camera.name)
+        if not self._why_off(camera) and self._keeper.keep(made, course, training=job is not None):
+            self._reviewed.pop(camera.name, None)
+            self._review(camera, job)
 
     def _review(self, camera: Camera, job: Job | None) -> None:
         name, status = camera.name, camera.status
-        headway = job and self.trainer.headway(job)
-        if job and headway and self.standing(name).stage == "training":
+        headway = self.trainer.headway(job) if job else None
+        if headway and self.standing(name).stage == "training":
             self._standings[name] = replace(
-                self.standing(name), progress=headway.progress, detail=headway.stage
+                self.standing(name),
+                progress=headway.progress,
+                detail=headway.stage,
+                waiting_for=headway.waiting_for,
             )
         period, version = self._clock() // REVIEW_EVERY_S, camera.choice and camera.choice.version
         facts = period, camera.settings, version, HELD_UP.get(status.state), status.scene_changed, job
@@ -245,7 +232,10 @@ class Learner:
         if planned.train:
             self._queue(name, planned.train, syllabus)
         self._fleet.pace(name, planned.sample_every_s, watch_scene=self._limits.enabled)
-        last = next(iter(self.jobs.latest(name, limit=1)), None)
+        jobs, course = self.jobs.latest(name, RECENT_JOBS), self.versions.course(name)
+        setback = setback_of([each for each in jobs if each.created_at >= course.since], headway)
+        self._notices.follow(name, None if off or course.pinned else setback, self._clock())
+        last = next(iter(jobs), None)
         self._standings[name] = Standing(
             planned.stage,
             planned.progress,
@@ -315,26 +305,12 @@ class Learner:
         return self._settings.model_store / f"{order.model}{bundles.SUFFIX}"
 
     def _lesson(self, job: Job) -> Lesson:
-        settings = self._settings
-        lesson = Lesson(
-            footage=[], preset=self._limits.preset, weights=settings.weights, device=settings.device
-        )
-        if order := job.upload:
-            limits = Limits(*settings.uploads.limits)
-            footage = [Piece(path=self.jobs.footage(job), name=order.name)]
-            own = {
-                "footage": footage,
-                "preset": order.preset or lesson.preset,
-                "fps": order.fps,
-                "limits": limits,
-            }
-            return lesson.model_copy(update=own)
+        if job.upload:
+            return upload_lesson(self._settings, job.upload, self.jobs.footage(job))
         camera = self._fleet.camera(job.camera or "")
-        syllabus, incumbent = self._syllabus(camera.name), self._incumbent(camera)
-        footage, held_out = syllabus.split(compared=incumbent is not None)
-        rules = Rules(camera.settings.sensitivity, camera.settings.ignored_zones, syllabus.verdicts)
-        trial = Trial(incumbent=incumbent, normal=held_out, confirmed=syllabus.confirmed(), rules=rules)
-        return lesson.model_copy(update={"footage": footage, "trial": trial})
+        return camera_lesson(
+            self._settings, camera.settings, self._syllabus(camera.name), self._incumbent(camera)
+        )
 
     def _deliver(self, job: Job, bundle: Path, outcome: Outcome) -> str:
         if job.upload:

@@ -59,7 +59,7 @@ export async function cameraPage({ id: name, signal }) {
     accept.hidden = camera.state !== "tampered";
     const picture = camera.size && `${camera.size.join("×")} at ${Math.round(camera.fps)} frames/s`;
     const fixed = camera.configured && "set in the config file or by a flag, so its settings are changed there";
-    setText(facts, [camera.url, picture, fixed].filter(Boolean).join(" · "));
+    setText(facts, [camera.url, picture, camera.node && `scored on ${camera.node}`, fixed].filter(Boolean).join(" · "));
   });
   choose("live");
 
