@@ -5,19 +5,12 @@ import cv2
 import numpy as np
 import pytest
 
-from support.servers import RtspServer, wait_until
+from support import cameras
+from support.cameras import PASSWORD
+from support.servers import wait_until
 from support.service import READER, bearer, serving, stock
 
-PASSWORD = "p@ss#w/rd50%"
-
-
-@pytest.fixture(scope="module")
-def url(tmp_path_factory, test_data):
-    with (
-        RtspServer(tmp_path_factory.mktemp("mediamtx"), user="viewer", password=PASSWORD) as server,
-        server.publish(test_data / "video-cases/clean.mp4") as camera,
-    ):
-        yield camera.url.replace("://", f"://viewer:{PASSWORD}@")
+url = cameras.url
 
 
 @pytest.fixture

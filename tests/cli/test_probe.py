@@ -2,33 +2,18 @@ import json
 import subprocess
 import sys
 
-import pytest
-
-from oddwatch.cli.app import main
+from support.cli import oddwatch
 from support.servers import RtspServer
 from support.videos import cards
 
 
-@pytest.fixture
-def probe(monkeypatch, capsys):
-    """Runs the command, and gives its exit status or message, its output and its notes."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["oddwatch", "probe", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code, *capsys.readouterr()
-
-    return run
-
-
-def test_every_awkward_file_gives_its_known_answer(probe, test_data, subtests):
+def test_every_awkward_file_gives_its_known_answer(test_data, subtests):
     cases = json.loads((test_data / "video-cases/cases.json").read_text())
     assert cases
     for case in cases:
         with subtests.test(case["file"]):
             expected = case["expect"]
-            status, output, notes = probe(test_data / "video-cases" / case["file"], "--json")
+            status, output, notes = oddwatch("probe", test_data / "video-cases" / case["file"], "--json")
             if "refused" in expected:
                 assert expected["refused"] in status
                 assert (output, status.count("\n")) == ("", 0)
@@ -43,21 +28,21 @@ def test_every_awkward_file_gives_its_known_answer(probe, test_data, subtests):
             assert ("25 frames/s" in notes) == ("no rate" in case["what"])
 
 
-def test_a_folder_is_reported_clip_by_clip_and_in_all(probe, tmp_path):
+def test_a_folder_is_reported_clip_by_clip_and_in_all(tmp_path):
     cards(tmp_path / "a.mp4", 10)
     cards(tmp_path / "b.mp4", 15, 48, 32)
 
-    assert probe(tmp_path)[1].splitlines() == [
+    assert oddwatch("probe", tmp_path).output.splitlines() == [
         "a: frames 10, duration_s 0.4, width 96, height 64",
         "b: frames 15, duration_s 0.6, width 48, height 32",
         "in all: frames 25, duration_s 1.0",
     ]
 
 
-def test_a_camera_is_sampled_for_three_seconds(probe, tmp_path):
+def test_a_camera_is_sampled_for_three_seconds(tmp_path):
     video = cards(tmp_path / "a.mp4")
     with RtspServer(tmp_path) as server, server.publish(video, speed=10, wait_for_viewer=True) as camera:
-        _, output, _ = probe(f"{camera.url}?password=secret", "--json")
+        _, output, _ = oddwatch("probe", f"{camera.url}?password=secret", "--json")
 
     assert json.loads(output).items() >= {"frames": 75, "duration_s": 3.0, "width": 96, "height": 64}.items()
     assert "secret" not in output

@@ -1,33 +1,35 @@
 """The service as a process: how it starts, stops and dies."""
 
+import io
+import itertools
 import json
+import random
 import resource
 import signal
 import socket
 import stat
 import subprocess
 import sys
-from contextlib import ExitStack
+import threading
+import time
+from contextlib import ExitStack, suppress
 
+import av
+import httpx
 import psutil
 import pytest
 
 from oddwatch.api.server import listen
 from oddwatch.errors import SettingsError
-from support.servers import RtspServer, wait_until
+from support import cameras
+from support.cameras import PASSWORD
+from support.servers import wait_until
 from support.service import ADMIN, ODDWATCH, ServiceProcess, bearer, serving, stock
 
-PASSWORD = "hunter2"
+url = cameras.url
 
-
-@pytest.fixture(scope="module")
-def url(tmp_path_factory, test_data):
-    """A camera with a run every four seconds."""
-    with (
-        RtspServer(tmp_path_factory.mktemp("mediamtx"), user="viewer", password=PASSWORD) as server,
-        server.publish(test_data / "video-cases/clean.mp4") as camera,
-    ):
-        yield camera.url.replace("://", f"://viewer:{PASSWORD}@")
+KILLS = 3
+STOP_S = 5
 
 
 @pytest.fixture
@@ -103,6 +105,64 @@ def test_neither_a_full_disk_nor_kill_9_loses_an_event_that_was_told(folder, url
         assert replay[: len(told)] == told
         assert {client.read(f"/events/{change['id']}")["state"] for change in told} == {"ended"}
         client.camera_when("gate", "watching")
+
+
+def test_kill_9_at_random_moments_loses_nothing_that_was_told_or_acknowledged(folder, url):
+    chance, told, added = random.Random(9), [], []
+    with ServiceProcess(folder):
+        wait_until((folder / "data/oddwatch.db").exists, "the first migration", 300)
+        time.sleep(chance.uniform(0, 0.1))
+
+    for life in range(KILLS):
+        with (
+            ServiceProcess(folder, "--camera", f"gate={url}") as service,
+            service.client() as client,
+            client.listening(f"/ws/events?after={len(told)}") as heard,
+        ):
+            event = client.event_when(kind="anomaly")
+            threading.Timer(chance.uniform(0.1, 2), service.process.kill).start()
+            with suppress(httpx.TransportError):
+                for number in itertools.count():  # So that it is always in the middle of some write.
+                    client.put(f"/events/{event['id']}/verdict", json={"verdict": "real"}).raise_for_status()
+                    added.append(client.add_camera(f"{life}-{number}", url, paused=True)["name"])
+        told += heard
+
+    assert [change["seq"] for change in told] == list(range(1, len(told) + 1))
+    with serving(folder) as client, client.listening("/ws/events?after=0") as replay:
+        wait_until(lambda: len(replay) >= len(told), "the replay")
+        assert replay[: len(told)] == told
+        assert set(added) <= {camera["name"] for camera in client.read("/cameras")}
+        for event in client.events():
+            assert event["state"] == "ended"
+            assert all(
+                client.get(link).content for link in (event["snapshot_url"], event["clip_url"]) if link
+            )
+    assert not list(folder.rglob("*.partial"))
+
+
+def test_sigterm_ends_an_open_event_writes_its_clip_and_exits_in_time(folder, url):
+    def stopped_well():
+        with (
+            ServiceProcess(folder, "--camera", f"gate={url}") as service,
+            service.client() as client,
+            client.socket(f"/ws/events?after={client.read('/events')['seq']}") as changes,
+        ):
+            opened = next(change for change in map(json.loads, changes) if change["change"] == "started")
+            began_s = time.monotonic()
+            service.process.terminate()
+            assert service.wait() == 0
+            stop_s = time.monotonic() - began_s
+        with serving(folder) as client:
+            event = client.read(f"/events/{opened['id']}")
+            if not event["clip_url"] or stop_s > STOP_S:
+                return False
+            with av.open(io.BytesIO(client.get(event["clip_url"]).content)) as clip:
+                assert len(list(clip.decode(video=0))) > 5
+        assert event["seq"] >= opened["seq"] + 2  # Its end and its clip.
+        return True
+
+    # A loaded machine may take the seconds that the stop has, but hardly each time.
+    assert any(stopped_well() for _ in range(4))
 
 
 @pytest.mark.parametrize(
