@@ -82,6 +82,14 @@ def test_h265_that_no_browser_will_see_is_copied_as_it_is(tmp_path):
         assert np.array_equal(copied.picture.grey(copied.picture.size), sent.picture.grey(sent.picture.size))
 
 
+def test_a_clip_is_encoded_with_few_pictures_held_at_once(tmp_path):
+    write_clip(tmp_path / "clip.mp4", packets_of(cards(tmp_path / "a.ts", 10)), edit=np.zeros_like)
+
+    # x264 writes its settings into the stream.
+    for setting in b" threads=1 ", b" bframes=0 ", b" rc_lookahead=3 ":
+        assert setting in (tmp_path / "clip.mp4").read_bytes()
+
+
 def test_a_clip_keeps_its_first_size_when_the_camera_changes(tmp_path):
     packets = packets_of(cards(tmp_path / "1.ts", 10)) + packets_of(cards(tmp_path / "2.ts", 10, 192, 128))
 

@@ -1,6 +1,6 @@
 """MP4 files that a browser plays, and JPEG snapshots."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import dropwhile, groupby
 from pathlib import Path
@@ -26,6 +26,8 @@ _TICKS_PER_S = 90_000
 _TIME_BASE = Fraction(1, _TICKS_PER_S)
 # Writing shares the machine with scoring, so speed counts for more than size.
 _ENCODER_OPTIONS = {"preset": "veryfast", "crf": "21"}
+# The encoder holds a picture for each thread, B-frame and frame of look-ahead: by default, four times this memory.
+_CLIP_OPTIONS = _ENCODER_OPTIONS | {"threads": "1", "bf": "0", "rc-lookahead": "3"}
 _BROWSER_PIXEL_FORMATS = ("yuv420p", "yuvj420p")
 
 
@@ -41,11 +43,17 @@ def encode_jpeg(picture: Picture | Image, *, max_width: int | None = None, quali
 class VideoWriter:
     """Encodes BGR arrays as H.264. Other sizes are scaled to `size`, and an odd side gains one pixel."""
 
-    def __init__(self, path: str | Path, size: Size | tuple[int, int], fps: float) -> None:
+    def __init__(
+        self,
+        path: str | Path,
+        size: Size | tuple[int, int],
+        fps: float,
+        options: Mapping[str, str] = _ENCODER_OPTIONS,
+    ) -> None:
         self._size, self._fps = Size(*size), fps
         self._container = _create(path)
         rate = Fraction(fps).limit_denominator(1001)
-        self._stream = self._container.add_stream("libx264", rate=rate, options=_ENCODER_OPTIONS)
+        self._stream = self._container.add_stream("libx264", rate=rate, options=dict(options))
         context = self._stream.codec_context
         context.width, context.height = (side + side % 2 for side in self._size)
         context.pix_fmt, context.time_base = "yuv420p", _TIME_BASE
@@ -163,7 +171,7 @@ def _encode(
     edit: Callable[[Image], Image] | None,
 ) -> None:
     size = next(packet.encoding.geometry.upright for packet in packets if packet.encoding.geometry)
-    with VideoWriter(path, size, 1 / step_s) as writer:
+    with VideoWriter(path, size, 1 / step_s, _CLIP_OPTIONS) as writer:
         for picture, time_s, _ in _decoded(packets, ticks):
             image = picture.bgr(size)
             writer.write(edit(image) if edit else image, time_s)
