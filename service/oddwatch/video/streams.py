@@ -54,13 +54,19 @@ def read_stream(
     """
     webcam = allow_local and not looks_like_url(url)
     with open_webcam(url) if webcam else connect(url, timeout_s) as container:
-        connection = _Connection(container, redact(url), clock, timeout_s)
+        connection = Connection(container, redact(url), clock, timeout_s)
         yield from connection.frames(on_packet)
 
 
-class _Connection:
+class Connection:
+    """The frames of a container that is open, by a live camera's rules."""
+
     def __init__(
-        self, container: InputContainer, name: str, clock: Callable[[], float], timeout_s: float
+        self,
+        container: InputContainer,
+        name: str,
+        clock: Callable[[], float] = time.monotonic,
+        timeout_s: float = TIMEOUT_S,
     ) -> None:
         self._container, self._name, self._clock, self._timeout_s = container, name, clock, timeout_s
         self._stream = video_stream(container, name)
