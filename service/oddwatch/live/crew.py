@@ -67,5 +67,4 @@ class Crew:
             worker.stop()
         for worker in workers:
             worker.thread.join(max(0, deadline_s - time.monotonic()))
-        self._shop.batcher.close()
         self._shop.press.close(max(0, deadline_s - time.monotonic()))

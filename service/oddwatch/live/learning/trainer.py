@@ -69,10 +69,6 @@ class Trainer:
     def headway(self, job: Job) -> Headway | None:
         return self._headway.get(job.id) if job.state == "running" else None
 
-    @property
-    def running(self) -> tuple[Job, Training] | None:
-        return next(iter(self.under_way.copy().values()), None)
-
     def step(self, *, cameras_are_behind: bool) -> None:
         for job, pupil in list(self.under_way.values()):
             if pupil.is_over():
