@@ -39,9 +39,6 @@ class Batcher:
                 _run(networks, batch)
         return output.result()
 
-    def close(self) -> None:
-        pass
-
 
 def _run(networks: Networks, batch: _Batch) -> None:
     try:
