@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import replace
 
+from oddwatch.live.memory import give_back_memory
 from oddwatch.live.messages import ClipMade, EventChanged, Scored, ViewHeld
 from oddwatch.live.retention import Sweeper
 from oddwatch.scoring.tamper import is_same_view
@@ -107,6 +108,7 @@ class Journal:
             self._recovered()
         if now_s >= self._history_due_s or closing:
             self._history_due_s = now_s + HISTORY_EVERY_S
+            give_back_memory()
             with self._peaks_lock:
                 peaks, self._peaks = self._peaks, {}
             if peaks:
