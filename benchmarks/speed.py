@@ -76,7 +76,9 @@ def plain_build():
             found = detector.predict(
                 frame.picture.bgr(frame.picture.size), conf=0.3, verbose=False, device="cpu"
             )
-            autoencoders(torch.from_numpy(cut_patches(ring, np.asarray(found[0].boxes.xyxy), 64)))
+            autoencoders(
+                torch.from_numpy(cut_patches(ring, np.asarray(found[0].boxes.xyxy), PRESETS["paper"]))
+            )
 
     run(2)
     return lambda: 30 / seconds(run)

@@ -1,3 +1,4 @@
+import gc
 import zipfile
 
 import numpy as np
@@ -9,6 +10,8 @@ from oddwatch.errors import ModelError, SettingsError
 from oddwatch.jobs.evaluation import evaluate
 from oddwatch.jobs.model import Model
 from oddwatch.jobs.runtimes import OpenVino, Torch, runtime_for, torch_device
+from oddwatch.scoring.networks.autoencoders import GmmDae
+from oddwatch.scoring.presets import PRESETS
 from oddwatch.store import bundles
 from oddwatch.video.sources import open_source
 
@@ -31,14 +34,28 @@ def test_torch_and_openvino_give_the_same_scores(ped2_bundle, frames):
     assert np.abs(scores(ped2_bundle, OpenVino(), frames) - exact).mean() < 0.02
 
 
+def test_the_quick_form_of_the_autoencoders_gives_what_the_trained_one_does():
+    trained, patches = GmmDae(PRESETS["lite"]).eval(), torch.rand(3, 2, 32, 32)
+    weights = {name: tensor.numpy() for name, tensor in trained.state_dict().items()}
+
+    quick = GmmDae.of(PRESETS["lite"], weights)
+
+    assert not any(isinstance(layer, torch.nn.ConvTranspose2d) for layer in quick.modules())
+    assert torch.allclose(quick.reconstruct(patches)[0], trained.reconstruct(patches)[0], atol=1e-5)
+
+
 def test_a_damaged_compiled_cache_is_made_again(plaza_bundle, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     patches = np.random.default_rng(0).integers(0, 255, (3, 2, 32, 32), np.uint8)
-    before = oddwatch.load(plaza_bundle, device="cpu").networks.terms(patches)
+    bundle = bundles.read(plaza_bundle)
+    bundle.gmm_dae["mixtures.0.log_weights"] += 1  # So that no model in this process has compiled it yet.
+    before = Model(bundle, OpenVino()).networks.terms(patches)
+    gc.collect()
     (compiled,) = tmp_path.rglob("*.xml")
     compiled.write_text("<net")
 
-    assert oddwatch.load(plaza_bundle, device="cpu").networks.terms(patches) == pytest.approx(before)
+    assert Model(bundle, OpenVino()).networks.terms(patches) == pytest.approx(before)
+    assert compiled.read_text() != "<net"
 
 
 def test_an_unknown_or_absent_device_is_named():

@@ -50,7 +50,7 @@ def test_changed_weights_fail_their_checksum(plaza_bundle, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(format_version=2), "format 2.*upgrade"),
+        (lambda manifest: manifest.update(format_version=3), "format 3.*upgrade"),
         (lambda manifest: manifest["preset"]["cues"].append("smell"), '"smell".*upgrade'),
         (lambda manifest: manifest.update(size=[100_000, 10]), 'damaged at "size.0"'),
         (lambda manifest: manifest.update(size=[64, 64]), "damaged"),

@@ -4,6 +4,7 @@ import hashlib
 import http.client
 import os
 import urllib.request
+from dataclasses import replace
 from pathlib import Path
 
 import platformdirs
@@ -51,7 +52,7 @@ def read_detector(path: Path) -> Detector:
     # Ultralytics would download a missing file whose name it knows, with no checksum.
     if not path.is_file():
         raise ModelError(f"{path}: no such file of detector weights")
-    from oddwatch.scoring.networks.yolo import Candidates, load_checkpoint
+    from oddwatch.scoring.networks.yolo import load_checkpoint, measure_ranges
 
     try:
         network = load_checkpoint(path.resolve())[0]
@@ -63,7 +64,6 @@ def read_detector(path: Path) -> Detector:
         weights |= {name: array for name, array in narrow.items() if (array == weights[name]).all()}
         architecture = {key: value for key, value in network.yaml.items() if key != "yaml_file"}
         detector = Detector(architecture, tuple(network.names.values()), weights)
-        Candidates(detector)
+        return replace(detector, ranges=measure_ranges(detector))
     except Exception as error:  # Unpickling and building fail in every way.
         raise ModelError(f"{path}: not the .pt weights of an Ultralytics YOLO detector") from error
-    return detector

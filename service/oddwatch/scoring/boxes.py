@@ -44,6 +44,10 @@ def covered(boxes: Floats, others: Floats) -> Floats:
     return np.asarray((shared / (area + 1e-9)).sum(axis=1))
 
 
+def within(boxes: Floats, area: Floats) -> NDArray[np.bool_]:
+    return np.asarray(((boxes[:, :2] >= area[:2]) & (boxes[:, 2:] <= area[2:])).all(axis=1))
+
+
 def contains(boxes: Floats, xy: Floats) -> NDArray[np.bool_]:
     """Boxes × points."""
     x, y = xy.T

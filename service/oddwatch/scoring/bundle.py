@@ -23,6 +23,8 @@ class Detector:
     """Ultralytics' description of the layers."""
     class_names: tuple[str, ...]
     weights: Arrays
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """What reaches each convolution that a CPU may run in 8 bits."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,9 @@ CENTRE, BULK, TAIL = 0.75, 0.9, 0.99
 """Quantiles: where a graded cue starts to count, what sets a spread, and where any other cue starts."""
 TRUSTED_AFTER_S = 3.0
 """A cue's measured scale outweighs its assumed one after this long with something to measure."""
+VARIETY_S = 20.0
+"""Short footage shows the same few people on both sides of every fold, and so hides how much their looks and
+ways vary. With this much footage, a cue that depends on that counts for half."""
 LEAST_REACH = 2.0
 REACH_PER_S = 0.01
 """A threshold is set for at most so many times the footage's length. Longer footage shows its tail's shape
@@ -30,7 +33,12 @@ ODDITY_CHANCE = 0.001
 
 
 def scales_of(
-    cues: Sequence[type[Cue]], highest: Sequence[Floats], tick_s: float, *, wary: bool = False
+    cues: Sequence[type[Cue]],
+    highest: Sequence[Floats],
+    tick_s: float,
+    footage_s: float,
+    *,
+    wary: bool = False,
 ) -> dict[str, Scale]:
     """From each cue's highest value at every tick where it had one.
 
@@ -53,6 +61,8 @@ def scales_of(
             trust = len(values) / (len(values) + TRUSTED_AFTER_S / tick_s)
             centre = trust * level + (1 - trust) * centre
         weight = sharing**-0.5 if issubclass(cue, ObjectCue) else 1.0
+        if cue.needs_variety:
+            weight *= footage_s / (footage_s + VARIETY_S)
         scales[cue.name] = Scale(
             float(max(centre, cue.least_centre)), float(max(spread, cue.least_spread)), weight
         )

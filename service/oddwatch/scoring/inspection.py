@@ -10,9 +10,10 @@ import numpy as np
 from oddwatch.scoring.bundle import Bundle
 from oddwatch.scoring.cues.gmm_dae import GmmDae
 from oddwatch.scoring.networks import Networks
+from oddwatch.scoring.objects import Request
 from oddwatch.scoring.observer import Observer
 from oddwatch.scoring.pipeline import pipelined
-from oddwatch.types import Floats, Frame
+from oddwatch.types import Floats, Frame, Size
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,11 @@ def inspect(bundle: Bundle, networks: Networks, frames: Iterable[Frame]) -> Iter
     network = networks.build_gmm_dae()
     cue = next(cue for cue in bundle.cues(bundle.size) if isinstance(cue, GmmDae))
     observer = Observer(bundle.senses(bundle.size))
-    looks = (((frame.index, frame.picture.size), observer.look(frame)[1]) for frame in frames)
-    for (index, size), objects in pipelined(looks, networks):
+
+    def look(frame: Frame) -> tuple[tuple[int, Size], Request | None]:
+        return (frame.index, frame.picture.size), observer.look(frame)[1]
+
+    for (index, size), objects in pipelined(frames, look, networks):
         if objects:
             boxes = objects.boxes * np.divide(size * 2, bundle.size * 2)
             patches = objects.patches.astype(np.float32) / 255

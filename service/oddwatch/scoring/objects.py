@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from oddwatch.scoring.boxes import NO_BOXES, covered, iou
-from oddwatch.types import Floats, Image
+from oddwatch.scoring.boxes import NO_BOXES, covered, iou, within
+from oddwatch.types import Box, Floats, Image
 
 TERMS = ("appearance_psnr", "motion_psnr", "appearance_likelihood", "motion_likelihood")
 
@@ -18,6 +18,7 @@ SOME_MOTION, ALL_MOTION = 0.15, 0.45
 """How much of a box movers must cover: if the box has moved, and if it has not, or nobody can tell yet."""
 SAME_BOX_IOU = 0.7
 MAX_REMEMBERED = 256
+NO_SIGHT: Floats = np.zeros(4)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,8 @@ class Request:
     """The frame at the detector's size, where there is a detector."""
     boxes: Floats
     """Where things are moving, which stands in for a detector."""
+    window: Box = (0, 0, 0, 0)
+    """The part of `picture` in which to look."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,23 +62,27 @@ class Scenery:
 
     def __init__(self) -> None:
         self._start_s = np.inf
+        self._last_sight = NO_SIGHT
         self._boxes = NO_BOXES
         self._first_s: Floats = np.empty(0)
         self._looks: Floats = np.empty(0)
         self._misses: Floats = np.empty(0)
 
-    def without(self, objects: Objects, movers: Floats, time_s: float) -> Objects:
+    def without(self, objects: Objects, movers: Floats, sight: Floats, time_s: float) -> Objects:
+        """`sight` is the box in which the detector saw things whole. Of the rest nothing is learned."""
+        objects = objects[within(objects.boxes, sight)]
         self._start_s = min(self._start_s, time_s)
         ious, ages_s = iou(objects.boxes, self._boxes), time_s - self._first_s
-        doubtful = ((ious > STILL_IOU) & (ages_s > STILL_AFTER_S)).any(axis=1) | (
-            time_s - self._start_s < STILL_AFTER_S
-        )
+        doubtful = ((ious > STILL_IOU) & (ages_s > STILL_AFTER_S)).any(axis=1)
+        doubtful |= ~within(objects.boxes, self._last_sight) | (time_s - self._start_s < STILL_AFTER_S)
+        self._last_sight = sight
         moving = covered(objects.boxes, movers) >= np.where(doubtful, ALL_MOTION, SOME_MOTION)
         same = ious > SAME_BOX_IOU
         seen, new = same.any(axis=0), ~same.any(axis=1)
         # Misses count looks, not seconds, since the detector rests while nothing moves. The longer a thing
         # has stood, the longer it may be hidden.
-        self._looks, self._misses = self._looks + seen, np.where(seen, 0, self._misses + 1)
+        self._looks = self._looks + seen
+        self._misses = np.where(seen, 0, self._misses + within(self._boxes, sight))
         settled = (same & (ages_s > SCENERY_AFTER_S) & (self._looks > 3)).any(axis=1)
         kept = self._misses <= 2 * self._looks
         count = np.count_nonzero(new)

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 
+from oddwatch.scoring import gaze
 from oddwatch.scoring.grid import length_scale
 from oddwatch.scoring.groups import Groups, grouped
 from oddwatch.scoring.objects import NO_OBJECTS, Objects, Request, Scenery
 from oddwatch.scoring.rests import RestFinder, Rests
 from oddwatch.scoring.ring import Ring, Ticker
 from oddwatch.scoring.tracks import PointTracker
-from oddwatch.types import GAP_S, Frame, Image, Size
+from oddwatch.types import GAP_S, Floats, Frame, Image, Size
 
 EAGER_S = 0.09
 """A stream's first frames are all tracked, so that it has velocities at once."""
+WHOLE_LOOK_HZ = 0.2
+"""Now and then the detector looks everywhere, to know what stands there before somebody passes it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +40,8 @@ class Observation:
     grey: Image | None
     objects: Objects | None = None
     """None between the detector's ticks."""
+    sight: Floats | None = None
+    """Where the detector looked, if it did."""
 
 
 class Observer:
@@ -54,6 +59,7 @@ class Observer:
         self._rests = RestFinder()
         self._ring_ticks, self._track_ticks = Ticker(senses.rate_hz), Ticker(senses.track_hz)
         self._object_ticks = Ticker(senses.objects_hz) if senses.objects_hz else None
+        self._whole_looks = Ticker(WHOLE_LOOK_HZ)
         self._start_s = self._seen_s = self._observed_s = time_s
 
     def look(self, frame: Frame, slowdown: int = 1) -> tuple[Observation | None, Request | None]:
@@ -81,11 +87,20 @@ class Observer:
         if frame.after_gap or not (movers or senses.still_objects or (first and senses.detector_size)):
             observation.objects = NO_OBJECTS
             return observation, None
-        picture = frame.picture.grey(senses.detector_size) if senses.detector_size else None
-        return observation, Request(self._ring.frames(), picture, movers.boxes)
+        if (size := senses.detector_size) is None:
+            return observation, Request(self._ring.frames(), None, movers.boxes)
+        if self._whole_looks.due(time_s) or senses.still_objects:
+            window = gaze.whole(size)
+        else:
+            window = gaze.window_around(movers.boxes * size.width / senses.size.width, size)
+        observation.sight = gaze.sight(window, size, senses.size)
+        return observation, Request(self._ring.frames(), frame.picture.grey(size), movers.boxes, window)
 
     def complete(self, observation: Observation, objects: Objects) -> None:
         """Add the networks' answer to the request that came with this observation."""
-        if self.senses.detector_size and not self.senses.still_objects and observation.interval_s:
-            objects = self._scenery.without(objects, observation.movers.boxes, observation.time_s)
+        if observation.sight is not None and not self.senses.still_objects:
+            moving = self._scenery.without(
+                objects, observation.movers.boxes, observation.sight, observation.time_s
+            )
+            objects = moving if observation.interval_s else objects
         observation.objects = objects

@@ -35,6 +35,10 @@ class Preset:
     """Whether objects are judged while they stand, too."""
     autoencoder: Literal["compact", "paper"] = "compact"
     patch_px: int = 32
+    dynamic_range: float = 12.0
+    """A dynamic image is divided by this and centred on mid-grey: its weights' positive part sums to 15.4."""
+    psnr_peak: Literal["white", "patch"] = "white"
+    """What the error is set against: the highest possible value, as published, or the patch's own."""
     max_patches: int = 8000
     noise: float = 0.01
     l2: float = 0.0

@@ -21,12 +21,12 @@ def rank_weights(count: int) -> Floats:
     return np.cumsum(((2 * steps - count - 1) / steps)[::-1])[::-1]
 
 
-def dynamic_image(frames: Sequence[Image]) -> Floats:
+def dynamic_image(frames: Sequence[Image], area: tuple[slice, slice] = np.s_[:, :]) -> Floats:
     """Summarise motion. Each frame is taken at the newest one's brightness, so flicker leaves no mark."""
     levels = np.array([cv2.mean(frame)[0] + 1 for frame in frames])
-    total = np.zeros(frames[0].shape, np.float32)
+    total = np.zeros(frames[0][area].shape, np.float32)
     for frame, weight in zip(frames, rank_weights(len(frames)) * levels[-1] / levels, strict=True):
-        cv2.addWeighted(total, 1, frame, weight, 0, total, cv2.CV_32F)
+        cv2.addWeighted(total, 1, frame[area], weight, 0, total, cv2.CV_32F)
     return total
 
 

@@ -106,9 +106,12 @@ class Scorer:
 
     def steps(self, frames: Iterable[Frame]) -> Iterator[FrameResult]:
         """What `step` gives for each frame, but sooner: frames are prepared while the networks run."""
-        for step, output in pipelined(
-            ((step, step.request) for step in map(self.prepare, frames)), self._networks
-        ):
+
+        def prepared(frame: Frame) -> tuple[Step, Request | None]:
+            step = self.prepare(frame)
+            return step, step.request
+
+        for step, output in pipelined(frames, prepared, self._networks):
             yield self.finish(step, output)
 
     def close(self) -> tuple[Event, ...]:

@@ -1,5 +1,6 @@
 """Takes out what changes the whole picture at once: exposure, flicker and a shaking mount."""
 
+from itertools import product
 from typing import cast
 
 import cv2
@@ -10,6 +11,9 @@ from oddwatch.types import Floats, Image
 CHANGE_LEVELS = 8
 """A pixel has changed when it differs by more than codec and sensor noise do."""
 TILES = (6, 4)
+CALM_SHARE = 0.002
+MAX_CALM_TILES = 7
+"""A view that shook has changed in nearly every tile."""
 MIN_ANCHORS = 8
 MIN_SHIFT_PX = 0.15
 ANCHOR_AGREEMENT_PX = 0.7
@@ -23,22 +27,31 @@ def changed(before: Image, after: Image) -> Image:
 def relit(before: Image, after: Image) -> Image:
     """`before` in the light of `after`."""
     step = max(1, before.shape[1] // 40)
-    old, new = (
-        before[::step, ::step].ravel().astype(np.float32),
-        after[::step, ::step].ravel().astype(np.float32),
-    )
+    old, new = before[::step, ::step].ravel(), after[::step, ::step].ravel()
     # Things that move change a minority of pixels, in both directions; light changes most, in one.
-    if abs(np.sign(new - old).mean()) < 0.5:
+    if abs(np.count_nonzero(new > old) - np.count_nonzero(new < old)) < len(old) / 2:
         return before
-    old.sort()
-    new.sort()
+    old, new = np.sort(old.astype(np.float32)), np.sort(new.astype(np.float32))
     curve = np.interp(np.arange(256), old[8::16], (new - old)[8::16]) + np.arange(256)
     return cast(Image, cv2.LUT(before, curve.round().clip(0, 255).astype(np.uint8)))
 
 
+def _is_everywhere(change: Image) -> bool:
+    columns, rows = TILES
+    height, width = change.shape[0] // rows, change.shape[1] // columns
+    calm = 0
+    for top, left in product(range(0, rows * height, height), range(0, columns * width, width)):
+        calm += (
+            cv2.countNonZero(change[top : top + height, left : left + width]) < CALM_SHARE * height * width
+        )
+        if calm > MAX_CALM_TILES:
+            return False
+    return True
+
+
 def camera_shift(before: Image, after: Image, change: Image) -> Floats:
     """How far the whole view moved: the shift on which the best corners of most tiles agree."""
-    if cv2.countNonZero(cv2.resize(change, TILES, interpolation=cv2.INTER_AREA)) < 0.7 * TILES[0] * TILES[1]:
+    if not _is_everywhere(change):
         return NO_SHIFT
     small = cv2.pyrDown(before)
     columns, rows = TILES

@@ -1,6 +1,7 @@
 """A bundle as one file: a zip of a JSON manifest and safetensors. `models/README.md` gives the format."""
 
 import hashlib
+import json
 import os
 import re
 import secrets
@@ -8,7 +9,7 @@ import zipfile
 import zlib
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import safetensors.numpy
@@ -21,7 +22,7 @@ from oddwatch.scoring.presets import CUES, Preset
 from oddwatch.types import Arrays, Size
 
 SUFFIX = ".oddwatch"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 1 << 30
 """Unpacked. The largest YOLO takes a quarter of this."""
 MANIFEST = "manifest.json"
@@ -42,12 +43,15 @@ class _Preset(BaseModel):
     still_objects: bool
     autoencoder: Annotated[str, Field(pattern="^(compact|paper)$")]
     patch_px: _Side
+    dynamic_range: Annotated[float, Field(gt=0, le=1000)]
+    psnr_peak: Literal["white", "patch"]
     components: Annotated[int, Field(ge=1, le=1000)]
 
 
 class _Detector(BaseModel):
     architecture: dict[str, Any]
     class_names: tuple[str, ...]
+    ranges: dict[str, tuple[Annotated[float, Field(le=0)], Annotated[float, Field(gt=0)]]]
 
     @field_validator("architecture")
     @classmethod
@@ -136,15 +140,23 @@ def read(path: Path) -> Bundle:
     raise ModelError(f"{path}: {problem}")
 
 
+def _migrated(text: bytes) -> _Manifest:
+    found = _Version.model_validate_json(text).format_version
+    if not 1 <= found <= FORMAT_VERSION:
+        raise ModelError(
+            f"the bundle has format {found}, and this release reads up to {FORMAT_VERSION}; upgrade oddwatch"
+        )
+    stored = json.loads(text)
+    if found == 1:  # Its networks and calibration were fitted with these, so it keeps them.
+        stored["preset"] |= {"dynamic_range": 24, "psnr_peak": "patch"}
+        stored["detector"] = stored["detector"] and stored["detector"] | {"ranges": {}}
+    return _Manifest.model_validate(stored)
+
+
 def _unpacked(archive: zipfile.ZipFile) -> Bundle:
     if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
         raise ModelError(f"the bundle unpacks to more than the limit of {MAX_BYTES >> 20} MB")
-    text = archive.read(MANIFEST)
-    if (found := _Version.model_validate_json(text).format_version) != FORMAT_VERSION:
-        raise ModelError(
-            f"the bundle has format {found}, and this release reads {FORMAT_VERSION}; upgrade oddwatch"
-        )
-    manifest = _Manifest.model_validate_json(text)
+    manifest = _migrated(archive.read(MANIFEST))
     if unknown := [name for name in manifest.preset.cues if name not in CUES]:
         raise ModelError(
             f'the bundle uses the cue "{unknown[0]}", which this release lacks; upgrade oddwatch'
@@ -170,7 +182,7 @@ def _unpacked(archive: zipfile.ZipFile) -> Bundle:
         ),
         size,
         manifest.rate_hz,
-        Detector(detector.architecture, detector.class_names, arrays("detector")) if detector else None,
+        Detector(weights=arrays("detector"), **detector.model_dump()) if detector else None,
         arrays("gmm_dae"),
         {name: arrays(f"cues/{name}") for name in manifest.preset.cues},
         manifest.calibration,

@@ -59,7 +59,10 @@ class CrossValidation:
                 yield observations, [[cue.measure(each) for cue in cues] for each in observations]
 
     def scales(self, *, wary: bool = False) -> dict[str, Scale]:
-        return calibration.scales_of(self._types, self._highest, self._footage.tick_s, wary=wary)
+        footage = self._footage
+        return calibration.scales_of(
+            self._types, self._highest, footage.tick_s, footage.duration_s, wary=wary
+        )
 
     def levels(self, scales: Mapping[str, Scale]) -> Floats:
         """At each tick, the highest threshold at which an event would have been open."""

@@ -53,7 +53,7 @@ class Footage:
     def observe(self, clip: str, frames: Iterable[Frame], senses: Senses, networks: Networks) -> None:
         observer = Observer(senses)
         stretch: list[Observation] = []
-        for observation, objects in pipelined(map(observer.look, self._unrepeated(frames, senses)), networks):
+        for observation, objects in pipelined(self._unrepeated(frames, senses), observer.look, networks):
             if observation is None:
                 continue
             if objects is not None:
@@ -71,6 +71,7 @@ class Footage:
         """Without copies of earlier footage, which would be on both sides of every fold and flatter them."""
         last_s, recent, skipped = 0.0, deque[int](maxlen=FINGERPRINT_FRAMES), False
         for frame in frames:
+            self.sampler.add_colour(frame)
             recent.append(zlib.crc32(frame.picture.grey(senses.size)[::FINGERPRINT_ROWS].tobytes()))
             fingerprint = hash(tuple(recent))
             # A still picture repeats too, and is what its view really shows.

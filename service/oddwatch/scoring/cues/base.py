@@ -54,6 +54,8 @@ class Cue(ABC):
     """A frame's highest value in a typical scene, assumed for as long as there are no measured ones."""
     graded: ClassVar[bool] = True
     """Whether higher is odder even among normal values. If not, only what is beyond them counts."""
+    needs_variety: ClassVar[bool] = True
+    """Whether normal is known only after many different things have passed."""
     least_centre: ClassVar[float] = -np.inf
     """No value below this is unusual, however quiet the training footage."""
     least_spread: ClassVar[float]

@@ -51,6 +51,7 @@ class Speed(Cue):
     name = reason = "speed"
     usual = 0.1
     least_spread = 0.06
+    needs_variety = False
 
     def __init__(self, tally: Arrays, scene: Scene) -> None:
         super().__init__(tally, scene)

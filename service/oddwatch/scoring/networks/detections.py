@@ -1,30 +1,25 @@
 """What comes before and after the detector's network."""
 
 import math
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from oddwatch.scoring.boxes import sizes
-from oddwatch.types import Floats, Image, Size
+from oddwatch.types import Box, Floats, Image, Size
 
-STRIDE_PX = 32
 PAD_LEVEL = 114
 NMS_IOU = 0.5
 MAX_OBJECTS = 64
 
 
-def padded_shape(size: Size) -> tuple[int, int]:
-    return math.ceil(size.height / STRIDE_PX) * STRIDE_PX, math.ceil(size.width / STRIDE_PX) * STRIDE_PX
-
-
-def padded(pictures: Sequence[Image]) -> Image:
-    height, width = pictures[0].shape
-    batch = np.full((len(pictures), 1, *padded_shape(Size(width, height))), PAD_LEVEL, np.uint8)
-    for slot, picture in zip(batch, pictures, strict=True):
-        slot[0, :height, :width] = picture
-    return batch
+def cropped(picture: Image, window: Box) -> Image:
+    """The detector's input: 1 × height × width, padded where the window reaches past the picture."""
+    left, top, right, bottom = window
+    part = picture[top:bottom, left:right]
+    padded = np.full((1, bottom - top, right - left), PAD_LEVEL, np.uint8)
+    padded[0, : part.shape[0], : part.shape[1]] = part
+    return padded
 
 
 def decode(anchors: Floats, distances: Floats, logits: Floats, confidence: float) -> tuple[Floats, Floats]:

@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddwatch.scoring.bundle import Bundle
+from oddwatch.scoring import gaze
+from oddwatch.scoring.bundle import Bundle, Detector
 from oddwatch.scoring.networks import detections
 from oddwatch.scoring.networks.patches import cut_patches
 from oddwatch.scoring.objects import Objects, Request
@@ -26,14 +28,15 @@ Compiled = Callable[[Image], Sequence[NDArray[Any]]]
 
 @dataclass(frozen=True, slots=True)
 class Network:
-    build: Callable[[], "nn.Module"]
-    shape: tuple[int, ...]
-    """Of one input, which is uint8."""
+    build: Callable[[bool], "nn.Module"]
+    """Told whether the runtime is quick in 8 bits."""
+    shapes: Sequence[tuple[int, ...]]
+    """Those that one input may have. Inputs are uint8."""
     design: object
     weights: Arrays
     """With the design, all that `build` depends on."""
     heavy: bool
-    """Worth running in half precision, and worth a core for each input."""
+    """Worth running in less precision, and worth a core for each input."""
 
 
 class Runtime(Protocol):
@@ -42,7 +45,8 @@ class Runtime(Protocol):
     batch_frames: int
     """How many frames of a file to gather before the networks run."""
 
-    def compile(self, network: Network) -> Compiled: ...
+    def compile(self, network: Network) -> dict[tuple[int, ...], Compiled]:
+        """The network for each of its shapes."""
 
 
 class Networks:
@@ -50,27 +54,17 @@ class Networks:
         self._bundle = bundle
         self.batch_frames = runtime.batch_frames
         self._detector = self._gmm_dae = None
-        if bundle.detector and bundle.detector_size:
-            names, classes = bundle.detector.class_names, bundle.preset.classes
-            self._wanted_classes = np.array([not classes or name in classes for name in names])
-            shape = (1, *detections.padded_shape(bundle.detector_size))
-            design, weights = bundle.detector.architecture, bundle.detector.weights
-            self._detector = runtime.compile(
-                Network(self._build_detector, shape, design, weights, heavy=True)
-            )
+        if (detector := bundle.detector) and bundle.detector_size:
+            classes = bundle.preset.classes
+            self._wanted_classes = np.array([not classes or name in classes for name in detector.class_names])
+            shapes = [(1, size.height, size.width) for size in gaze.input_sizes(bundle.detector_size)]
+            build, design = partial(_build_detector, detector), (detector.architecture, detector.ranges)
+            self._detector = runtime.compile(Network(build, shapes, design, detector.weights, heavy=True))
         if bundle.gmm_dae:
             shape = (2, bundle.preset.patch_px, bundle.preset.patch_px)
-            network = Network(
-                self.build_gmm_dae, shape, bundle.preset.autoencoder, bundle.gmm_dae, heavy=False
-            )
-            self._gmm_dae = runtime.compile(network)
-
-    def _build_detector(self) -> "nn.Module":
-        from oddwatch.scoring.networks.yolo import Candidates
-
-        assert self._bundle.detector
-        with BUILDING:
-            return Candidates(self._bundle.detector)
+            form = bundle.preset.autoencoder, bundle.preset.psnr_peak
+            network = Network(lambda _: self.build_gmm_dae(), [shape], form, bundle.gmm_dae, heavy=False)
+            self._gmm_dae = runtime.compile(network)[shape]
 
     def build_gmm_dae(self) -> "nn.Module":
         from oddwatch.scoring.networks.autoencoders import GmmDae
@@ -82,9 +76,9 @@ class Networks:
         if not requests:
             return []
         found = self._detect(requests)
-        side_px = self._bundle.preset.patch_px
+        preset = self._bundle.preset
         patches = [
-            cut_patches(each.ring, boxes, side_px) for each, (boxes, _) in zip(requests, found, strict=True)
+            cut_patches(each.ring, boxes, preset) for each, (boxes, _) in zip(requests, found, strict=True)
         ]
         terms = np.split(
             self.terms(np.concatenate(patches)), np.cumsum([len(each) for each in patches[:-1]], dtype=int)
@@ -107,13 +101,23 @@ class Networks:
             ]
         assert bundle.detector_size
         assert bundle.preset.confidence
-        outputs = self._detector(
-            detections.padded([each.picture for each in requests if each.picture is not None])
-        )
-        zoom = bundle.size.width / bundle.detector_size.width
-        found = []
-        for anchors, sides, logits in zip(*outputs, strict=True):
-            boxes, logits = detections.decode(anchors, sides, logits, bundle.preset.confidence)
-            wanted = self._wanted_classes[logits.argmax(axis=1)]
-            found.append((detections.inside(boxes[wanted] * zoom, bundle.size), logits[wanted]))
-        return found
+        inputs = [
+            detections.cropped(each.picture, each.window) for each in requests if each.picture is not None
+        ]
+        zoom, found = bundle.size.width / bundle.detector_size.width, {}
+        for shape in {each.shape for each in inputs}:
+            indices = [index for index, each in enumerate(inputs) if each.shape == shape]
+            outputs = self._detector[shape](np.stack([inputs[index] for index in indices]))
+            for index, anchors, sides, logits in zip(indices, *outputs, strict=True):
+                boxes, logits = detections.decode(anchors, sides, logits, bundle.preset.confidence)
+                wanted = self._wanted_classes[logits.argmax(axis=1)]
+                boxes = (boxes[wanted] + requests[index].window[:2] * 2) * zoom
+                found[index] = detections.inside(boxes, bundle.size), logits[wanted]
+        return [found[index] for index in range(len(requests))]
+
+
+def _build_detector(detector: Detector, quantised: bool) -> "nn.Module":
+    from oddwatch.scoring.networks.yolo import Candidates
+
+    with BUILDING:
+        return Candidates(detector, quantised=quantised)
