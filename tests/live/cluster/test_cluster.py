@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 from collections import Counter
 from contextlib import ExitStack, chdir, closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -17,6 +18,7 @@ import pytest
 
 import oddwatch
 from oddwatch.jobs.lessons.papers import LESSON, Lesson
+from oddwatch.store import bundles
 from support.cluster import Cluster
 from support.servers import RtspServer, wait_until
 from support.service import ODDWATCH, ServiceProcess, stock
@@ -54,7 +56,7 @@ def service(cluster, cameras, folder):
     with chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_AUTH_TOKEN", cluster.token)
         flags = "--ray", cluster.address, "--camera", f"dark={signed(cameras.url('nothing'))}"
-        service = ServiceProcess(Path(), *flags, LIVE=LIVE)
+        service = ServiceProcess(Path(), *flags, "--camera", "file=missing.mp4", LIVE=LIVE)
     with service:
         yield service
 
@@ -122,6 +124,22 @@ def test_an_upload_is_scored_on_the_head(client, test_data, cases_bundle):
     frames = client.post("/score?model=cases", content=video.read_bytes()).json()["frames"]
     alone = oddwatch.load(cases_bundle, device="cpu").score(video).frames
     assert [frame["score"] for frame in frames] == [frame.score for frame in alone]
+
+
+def test_a_file_is_read_where_the_service_is(client):
+    camera = client.camera_when("file", "offline")
+    assert camera["node"] is None
+    assert "missing.mp4" in camera["cause"]
+
+
+def test_a_bundle_that_a_node_cannot_compile_fails_only_its_camera(client, watch, folder, cases_bundle):
+    whole = bundles.read(cases_bundle)
+    cut = {name: array.ravel()[:1] for name, array in whole.gmm_dae.items()}
+    bundles.write(replace(whole, gmm_dae=cut), folder / "models/unfit.oddwatch")
+    others = client.read("/cameras/dark")["node"]
+    watch("unfit", model="unfit")
+    assert "can't be built" in client.camera_when("unfit", "failed")["cause"]
+    assert client.read("/cameras/dark")["node"] == others
 
 
 def test_jobs_train_on_both_nodes_at_once_and_a_new_bundle_takes_over_with_no_lost_frame(

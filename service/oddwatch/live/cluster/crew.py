@@ -52,7 +52,7 @@ class ClusterCrew:
         self._lock, self._closing = threading.RLock(), threading.Event()
         self.roster.survey()
         # Apart, since a move waits for a model to compile, and a camera whose node is lost must not.
-        for work in self._tend, self._balance:
+        for work in self._tend, self._balance, self.roster.mind_the_head:
             threading.Thread(target=self._repeat, args=[work], name="cluster", daemon=True).start()
 
     def assign(self, name: str, orders: Orders, held_view: bytes | None) -> None:

@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 
+from oddwatch.errors import ModelError
 from oddwatch.jobs.model import Model
 from oddwatch.jobs.runtimes import runtime_for
 from oddwatch.scoring.networks.runner import Compiled, Network
@@ -15,7 +16,13 @@ class _Deferring:
         self.batch_frames = self._runtime.batch_frames
 
     def compile(self, network: Network) -> Compiled:
-        compiled = cache(lambda: self._runtime.compile(network))
+        @cache
+        def compiled() -> Compiled:
+            try:
+                return self._runtime.compile(network)
+            except Exception as error:  # Weights that don't fit their architecture fail in every way.
+                raise ModelError("the bundle's networks can't be built; train it again") from error
+
         return lambda batch: compiled()(batch)
 
 

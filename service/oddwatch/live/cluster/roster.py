@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import ray
 
-from oddwatch.live.cluster.link import Link
+from oddwatch.live.cluster.link import SILENT_S, Link
 from oddwatch.live.cluster.seats import Seat, seats_of
 from oddwatch.live.messages import Message
 from oddwatch.settings import Settings
@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 RETRY_S = 10.0
 LEAST_PAUSE_S = 0.02
-MAX_CALLS_HZ = 100
+MAX_CALLS_HZ = 200
 """A call costs the head as much as dozens of results do, so more outposts each send larger batches."""
 
 
@@ -28,6 +28,7 @@ class Roster:
         self._links: dict[Seat, Link] = {}
         self._opened_s: dict[Link, float] = {}
         self._failures: dict[Seat, tuple[str, float]] = {}
+        self._surveyed_s: float | None = None
 
     def open_links(self) -> dict[Link, float]:
         """Those that take cameras, each with the time since when."""
@@ -39,9 +40,16 @@ class Roster:
     def is_pressed(self, node_id: str) -> bool:
         return any(link.pressed for link in self.open_links() if link.seat.node_id == node_id)
 
+    def mind_the_head(self) -> None:
+        """For another thread, since a survey then waits. Ray ends this process without a word in our log."""
+        if self._surveyed_s is not None and time.monotonic() - self._surveyed_s > SILENT_S:
+            log.error("the cluster's head does not answer; unless it does within a minute, the service ends")
+            self._surveyed_s = None
+
     def survey(self) -> None:
-        use_gpus, now_s = self._settings.device != "cpu", time.monotonic()
+        use_gpus = self._settings.device != "cpu"
         seats = {seat for node in ray.nodes() for seat in seats_of(node, use_gpus=use_gpus)}
+        self._surveyed_s = now_s = time.monotonic()
         for seat, link in list(self._links.items()):
             if seat not in seats:
                 link.cut("it has left the cluster")
