@@ -15,15 +15,18 @@ class _Deferring:
         self._runtime = runtime_for(device)
         self.batch_frames = self._runtime.batch_frames
 
-    def compile(self, network: Network) -> Compiled:
+    def compile(self, network: Network) -> dict[tuple[int, ...], Compiled]:
         @cache
-        def compiled() -> Compiled:
+        def compiled() -> dict[tuple[int, ...], Compiled]:
             try:
                 return self._runtime.compile(network)
             except Exception as error:  # Weights that don't fit their architecture fail in every way.
                 raise ModelError("the bundle's networks can't be built; train it again") from error
 
-        return lambda batch: compiled()(batch)
+        def deferred(shape: tuple[int, ...]) -> Compiled:
+            return lambda batch: compiled()[shape](batch)
+
+        return {shape: deferred(shape) for shape in network.shapes}
 
 
 def load_uncompiled(bundle: Path, *, device: str) -> Model:

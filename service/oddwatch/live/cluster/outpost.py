@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import time
 from collections import deque
 from dataclasses import replace
 from weakref import WeakValueDictionary
@@ -12,6 +13,7 @@ from oddwatch.live.cluster.mailbox import Letter, Mailbox
 from oddwatch.live.cluster.premises import Premises
 from oddwatch.live.cluster.seats import Seat
 from oddwatch.live.crew import Crew
+from oddwatch.live.memory import give_back_memory
 from oddwatch.live.worker import ModelChoice, Orders
 from oddwatch.settings import Live
 
@@ -19,6 +21,7 @@ log = logging.getLogger(__name__)
 
 ANSWER_WITHIN_S = 1.0
 """Even with nothing to say, so that silence means trouble."""
+TRIM_EVERY_S = 5.0
 KEPT_UNUSED = 2
 """Models that wait for their camera: one for an order, and one for a move."""
 
@@ -37,6 +40,7 @@ class Outpost:
         self._models: WeakValueDictionary[str, Model] = WeakValueDictionary()
         self._awaited: deque[Model] = deque(maxlen=KEPT_UNUSED)
         self._choices: dict[str, ModelChoice] = {}
+        self._trim_due_s = 0.0
 
     def reserve(self, version: str) -> bool:
         """Whether it has that model, which it then keeps for the order to come."""
@@ -69,6 +73,9 @@ class Outpost:
 
     def collect(self, wait_s: float = ANSWER_WITHIN_S) -> tuple[list[Letter], bool]:
         """What there is to say, and whether a camera is behind."""
+        if (now_s := time.monotonic()) >= self._trim_due_s:
+            self._trim_due_s = now_s + TRIM_EVERY_S
+            give_back_memory()
         return self._mailbox.take(wait_s), self._crew.is_pressed()
 
     def close(self, timeout_s: float) -> None:
