@@ -4,8 +4,7 @@ import threading
 from collections import defaultdict
 from concurrent.futures import Future
 
-import cv2
-
+from oddwatch.live.turns import Turns
 from oddwatch.scoring.networks import Networks
 from oddwatch.scoring.objects import Request
 from oddwatch.scoring.scorer import Output
@@ -22,7 +21,7 @@ class Batcher:
 
     def __init__(self, lanes: int | None = None) -> None:
         """`lanes` is how many batches may run at once: by default, one for each core."""
-        self._lanes = threading.Semaphore(lanes or cv2.getNumberOfCPUs())
+        self._lanes = Turns(lanes)
         self._waiting: dict[Networks, _Batch] = defaultdict(dict)
         self._lock = threading.Lock()
 

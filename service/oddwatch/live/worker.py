@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from oddwatch.jobs.model import Model, untrained
 from oddwatch.live.batching import Batcher
@@ -19,6 +19,7 @@ from oddwatch.live.learning.scene import SceneWatch
 from oddwatch.live.messages import CameraState, CameraStatus, Outlet, Scored
 from oddwatch.live.overload import Governor
 from oddwatch.live.stills import still
+from oddwatch.live.turns import Turns
 from oddwatch.scoring.bundle import Bundle
 from oddwatch.scoring.rules import Rules, Verdict
 from oddwatch.scoring.scorer import Scorer
@@ -68,6 +69,7 @@ class Workshop:
     governor: Governor
     press: ClipPress
     ingest: type[Ingest]
+    turns: Turns = field(default_factory=Turns)
 
 
 class CameraWorker:
@@ -123,7 +125,8 @@ class CameraWorker:
                 if arrival is None:
                     self._idle()
                 else:
-                    self._take(arrival)
+                    with self._shop.turns:
+                        self._take(arrival)
             except Exception:
                 if time.monotonic() - self._failed_s > TROUBLE_SHOWN_S:
                     log.exception('camera "%s": scoring failed', self._name, extra={"camera": self._name})
@@ -196,8 +199,10 @@ class CameraWorker:
         scorer.detector_slowdown = self._shop.governor.slowdown
         with self._timed("prepare"):
             step = scorer.prepare(arrival.frame)
-        with self._timed("networks"):
-            output = None if step.request is None else self._shop.batcher.run(model.networks, step.request)
+        output = None
+        if step.request is not None:
+            with self._shop.turns.aside(), self._timed("networks"):
+                output = self._shop.batcher.run(model.networks, step.request)
         with self._timed("finish"):
             return scorer.finish(step, output)
 
