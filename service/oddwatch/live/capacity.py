@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import repeat
 from pathlib import Path
+from typing import cast
 
 import av
 import cv2
@@ -21,8 +22,9 @@ from oddwatch.live.ingest import Ingest
 from oddwatch.live.messages import CameraStatus, Message, Scored
 from oddwatch.live.worker import ModelChoice, Orders
 from oddwatch.scoring.grid import working_size
+from oddwatch.scoring.pictures import resized
 from oddwatch.settings import CameraSettings, Live
-from oddwatch.types import Frame, Progress, Size
+from oddwatch.types import Frame, Image, Progress, Size
 from oddwatch.video.imitation import Codec, imitate_camera
 from oddwatch.video.plaza import Plaza
 from oddwatch.video.streams import Connection
@@ -31,7 +33,9 @@ BUSY = Plaza(seed=1, density=2)
 """About eighteen people, all on the move."""
 LEARN_S = 12
 """A model costs the same to run however little it was taught."""
-BUSY_FRAMES, QUIET_FRAMES = 120, 60
+FRAMES = 150
+LENS_BLUR_PX = 1.0
+"""No lens gives a drawing's edges, and a codec would make them shimmer as if they moved."""
 USABLE_SHARE = 0.85
 """Of the rate at full stretch. The rest goes to receiving, and to catching up after a busy moment."""
 MOST_CAMERAS = 128
@@ -63,13 +67,12 @@ def measure(
     note: Callable[[str], None],
 ) -> Capacity:
     """Cameras of that size and rate, with people all over the picture and with nothing moving."""
-    stage, plaza = "Measuring", replace(BUSY, size=size, fps=fps)
+    stage, plaza = "Measuring", replace(BUSY, size=working_size(size), fps=fps)
     progress(stage, 0, 3)
-    footage = replace(plaza, size=working_size(size)).clip(LEARN_S)
-    model = train(footage, preset=preset, weights=weights, device=device, note=note)
+    model = train(plaza.clip(LEARN_S), preset=preset, weights=weights, device=device, note=note)
     scenes = (
-        (plaza.draw(index / fps) for index in range(BUSY_FRAMES)),
-        repeat(replace(plaza, density=0).draw(0), QUIET_FRAMES),
+        (_filmed(plaza, index / fps, size) for index in range(FRAMES)),
+        repeat(_filmed(replace(plaza, density=0), 0, size), FRAMES),
     )
     counts: list[int] = []
     with tempfile.TemporaryDirectory(prefix="oddwatch-benchmark-") as folder:
@@ -83,6 +86,10 @@ def measure(
             counts.append(int(USABLE_SHARE * rate_hz / fps))
     progress(stage, 3, 3)
     return Capacity(counts[0], counts[1], model.bundle.preset.name)
+
+
+def _filmed(plaza: Plaza, time_s: float, size: Size) -> Image:
+    return resized(cast(Image, cv2.GaussianBlur(plaza.draw(time_s), (0, 0), LENS_BLUR_PX)), size)
 
 
 def frames_per_s(
