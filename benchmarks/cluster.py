@@ -236,12 +236,12 @@ def main():
         "--no-learning", action="store_true", help="else every camera is new, and sends clips"
     )
     options, met = parser.parse_args(), True
+    if options.part != "failover":  # First, since training here would count towards its memory.
+        with tempfile.TemporaryDirectory() as folder:
+            met &= head(Path(folder), options.cameras, options.seconds, not options.no_learning)
     if options.part != "head":
         with tempfile.TemporaryDirectory() as folder:
             met &= failover(Path(folder))
-    if options.part != "failover":
-        with tempfile.TemporaryDirectory() as folder:
-            met &= head(Path(folder), options.cameras, options.seconds, not options.no_learning)
     sys.exit(not met)
 
 
