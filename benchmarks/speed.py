@@ -1,6 +1,7 @@
 """Scoring speed on ped2, as ratios within one run: python benchmarks/speed.py
 
 ODDWATCH_TEST_DATA names the folder with footage/ and weights/. Run it on an idle machine.
+With --ai-vad it also times anomalib's AI-VAD, which needs `pip install anomalib`.
 """
 
 import os
@@ -84,6 +85,28 @@ def plain_build():
     return lambda: 30 / seconds(run)
 
 
+def ai_vad():
+    """Only anomalib's first two stages, RAFT and Mask R-CNN, with random weights. The whole is slower still."""
+    from anomalib.models.video.ai_vad import flow, regions
+    from torchvision.models import detection, optical_flow
+
+    flow.raft_large = lambda weights: optical_flow.raft_large()
+    regions.maskrcnn_resnet50_fpn_v2 = lambda weights, **rest: detection.maskrcnn_resnet50_fpn_v2(**rest)
+    stages = flow.FlowExtractor().eval(), regions.RegionExtractor().eval()
+    frames = islice(open_source(SCENE / "test")[0].frames(), 2)
+    pair = [
+        torch.from_numpy(each.picture.bgr(each.picture.size)).permute(2, 0, 1)[None] / 255 for each in frames
+    ]
+
+    @torch.inference_mode()
+    def run():
+        torch.set_num_threads(os.cpu_count())
+        for stage in stages:
+            stage(*pair)
+
+    return lambda: 1 / seconds(run)
+
+
 def first_result_s(bundle):
     command = [
         Path(sys.executable).with_name("oddwatch"),
@@ -106,6 +129,8 @@ def main(folder):
         return sum(1 for clip in open_source(SCENE / part) for _ in clip.frames())
 
     rates = {"floor": floor(), "plain build": plain_build()}
+    if "--ai-vad" in sys.argv:
+        rates["AI-VAD"] = ai_vad()
     training_s, test_frames = {}, frames_in("test")
     for preset in ("default", "lite"):
         options = {"preset": preset, "weights": WEIGHTS, "out": folder / preset, "device": "cpu"}
@@ -115,11 +140,10 @@ def main(folder):
 
     rounds = [{name: measure() for name, measure in rates.items()} for _ in range(ROUNDS)]
     medians = {name: statistics.median(each[name] for each in rounds) for name in rates}
+    peers = [name for name in medians if name not in training_s]
     for name, rate in medians.items():
-        ratios = (
-            f"{rate / medians['floor']:.1f} times the floor, {rate / medians['plain build']:.0f} times plain"
-        )
-        print(f"{name}: {rate:.0f} frames/s, {ratios}")
+        ratios = (f"{rate / medians[peer]:.1f} times {peer}" for peer in peers if name not in peers)
+        print(f"{name}: {rate:.2f} frames/s", *ratios, sep=", ")
     floor_s = frames_in("train") / medians["floor"]
     print(f"training: {training_s['default']:.1f} s, the floor over the same frames {floor_s:.1f} s")
     import_s = min(

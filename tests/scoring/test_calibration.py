@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from oddwatch.scoring.calibration import footage_s_for, threshold_for
+from oddwatch.scoring.calibration import footage_s_for, scales_of, threshold_for
+from oddwatch.scoring.cues.place import Place
+from oddwatch.scoring.cues.speed import Speed
 
 HOUR_S = 3600
 
@@ -33,3 +35,10 @@ def test_two_oddities_do_not_move_the_threshold():
     clean = peaks(0.1, 0)
     odd = np.concatenate([[60, 50], clean[2:]])
     assert threshold_for(odd, 360, 5) == threshold_for(clean, 360, 5)
+
+
+@pytest.mark.parametrize(("footage_s", "weight"), [(20, 0.5), (HOUR_S, 1)])
+def test_short_footage_says_less_of_places_than_of_speeds(footage_s, weight):
+    scales = scales_of([Speed, Place], [np.linspace(0, 1, 100)] * 2, 1 / 15, footage_s)
+
+    assert (scales["speed"].weight, scales["place"].weight) == pytest.approx((1, weight), abs=0.01)

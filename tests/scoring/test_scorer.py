@@ -111,6 +111,21 @@ def test_the_detectors_scores_do_not_depend_on_later_frames_or_batches_either(de
     )
 
 
+def test_each_clip_scores_as_it_does_alone_even_if_a_later_one_is_broken(model):
+    clips = [Plaza(seed=2, oddities=[RUNNER]).clip(duration_s=4), Plaza(seed=3).clip(duration_s=1)]
+    alone = [(each.score, each.alert) for clip in clips for each in model.stream(clip)]
+    results = []
+
+    def broken():
+        raise oddwatch.errors.SourceError("unreadable")
+
+    with pytest.raises(oddwatch.OddwatchError, match="unreadable"):
+        results.extend(model.stream([*clips, SimpleNamespace(name="last", live=False, frames=broken)]))
+
+    assert [(each.score, each.alert) for each in results] == alone
+    assert [event.state for each in results for event in each.events][-1] == "ended"
+
+
 def test_a_caller_may_fill_one_buffer_again_and_again(model):
     buffer, scorer, alerts = np.empty(VIEW[::-1], np.uint8), model.scorer(), []
     for frame in frames(RUNNER, seconds=6):

@@ -84,13 +84,11 @@ class Model:
         """Each frame's result, as it comes. Every clip starts afresh, and its last frame ends its events."""
         clips = self._clips(source, fps, limits)
         scorer = self.scorer(rules, all_regions=all_regions)
-        for clip in clips:
-            scorer.switch(self.bundle, self.networks)
-            frames = self._checked(clip, note)
-            for result in _closed(map(scorer.step, frames) if clip.live else scorer.steps(frames), scorer):
-                yield result if len(clips) == 1 else _of_clip(result, clip.name)
-            for text in clip.notes:
-                note(text)
+        sources = (self._checked(clip, note) for clip in clips)
+        # A camera's results can't wait for a batch to fill.
+        for number, results in scorer.steps(sources, at_once=any(clip.live for clip in clips)):
+            for result in _closed(results, scorer):
+                yield result if len(clips) == 1 else _of_clip(result, clips[number].name)
 
     def _clips(self, source: Source, fps: float | None, limits: Limits | None) -> list[Clip]:
         if isinstance(source, str | Path):
@@ -119,6 +117,8 @@ class Model:
             yield frame
         if gaps > steps / 2:
             note(f"{clip.name}: nothing is judged, since frames {GAP_S:g} s or more apart can't be followed")
+        for text in clip.notes:
+            note(text)
 
     def score(self, source: Source, **options: Any) -> Scores:
         """All results at once. Takes the options of `stream`."""

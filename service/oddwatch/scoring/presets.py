@@ -72,7 +72,7 @@ PRESETS = {
             max_patches=40_000,
             l2=1e-4,
             components=15,
-            cpu_schedule=Schedule(batch=32, epochs=2, max_steps=1500),
+            cpu_schedule=Schedule(batch=16, epochs=1, max_steps=1200),
             gpu_schedule=Schedule(batch=1000, epochs=100, max_steps=4000),
         ),
     )

@@ -1,7 +1,9 @@
 """The one scoring path: a frame goes in and its result comes out, with no I/O and no look ahead."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from oddwatch.scoring.fusion import SAME_THING, Fusion, Suspects
 from oddwatch.scoring.networks import Networks
 from oddwatch.scoring.objects import Objects, Request
 from oddwatch.scoring.observer import Observation, Observer
-from oddwatch.scoring.pipeline import pipelined
+from oddwatch.scoring.pipeline import one_by_one, pipelined
 from oddwatch.scoring.rules import NO_RULES, Rules
 from oddwatch.types import Event, Frame, FrameResult, Region, Size
 
@@ -104,15 +106,32 @@ class Scorer:
         step = self.prepare(frame)
         return self.finish(step, self._networks.run([step.request])[0] if step.request else None)
 
-    def steps(self, frames: Iterable[Frame]) -> Iterator[FrameResult]:
-        """What `step` gives for each frame, but sooner: frames are prepared while the networks run."""
+    def steps(
+        self, clips: Iterable[Iterable[Frame]], *, at_once: bool = False
+    ) -> Iterator[tuple[int, Iterator[FrameResult]]]:
+        """Each clip's number, and what `step` gives for its frames, but sooner. Every clip starts afresh.
 
-        def prepared(frame: Frame) -> tuple[Step, Request | None]:
+        The next clip is begun while the networks finish one, so that no core waits in between.
+        """
+        numbers: deque[int] = deque()
+        preparing = None
+
+        def frames() -> Iterator[Frame]:
+            for number, clip in enumerate(clips):
+                for frame in clip:
+                    numbers.append(number)
+                    yield frame
+
+        def prepared(frame: Frame) -> tuple[tuple[int, Step], Request | None]:
+            nonlocal preparing
+            if (number := numbers.popleft()) != preparing:
+                preparing, self._watch = number, None
             step = self.prepare(frame)
-            return step, step.request
+            return (number, step), step.request
 
-        for step, output in pipelined(frames, prepared, self._networks):
-            yield self.finish(step, output)
+        answered = (one_by_one if at_once else pipelined)(frames(), prepared, self._networks)
+        for number, its_own in groupby(answered, lambda each: each[0][0]):
+            yield number, (self.finish(step, output) for (_, step), output in its_own)
 
     def close(self) -> tuple[Event, ...]:
         """End the open events."""

@@ -38,7 +38,7 @@ _in_use: weakref.WeakValueDictionary[object, "_Compiled"] = weakref.WeakValueDic
 
 
 class OpenVino:
-    batch_frames = 20
+    batch_frames = 30
 
     def __init__(self, *, full_precision: bool = False) -> None:
         self._full_precision = full_precision
