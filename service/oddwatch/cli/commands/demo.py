@@ -53,7 +53,7 @@ def demo(
                 console.print(
                     f"Watching it at {address(listener)}; something odd happens every nine seconds."
                 )
-                console.print(f"To {how_to_sign_in(service, address(listener))}")
+                console.print(f"To see it, {how_to_sign_in(service, address(listener))}")
 
                 def stop_in_time(after_s: float) -> None:
                     service.started.wait()
