@@ -18,6 +18,7 @@ import pytest
 
 import oddwatch
 from oddwatch.jobs.lessons.papers import LESSON, Lesson
+from oddwatch.live.cluster.premises import HELD, PREFIX
 from oddwatch.store import bundles
 from support.cluster import Cluster
 from support.servers import RtspServer, wait_until
@@ -230,8 +231,9 @@ def test_nothing_listens_or_connects_beyond_loopback_and_no_password_reaches_ray
             hosts |= {end.ip for each in process.net_connections() for end in (each.laddr, each.raddr) if end}
     assert {host.removeprefix("::ffff:") for host in hosts} == {"127.0.0.1"}
 
-    logs = [path for path in cluster.folder.glob("*/ray/session_2*/logs/**/*") if path.is_file()]
+    logs = [path for path in cluster.folder.glob("*/ray-*/ray/session_2*/logs/**/*") if path.is_file()]
     assert logs
+    assert {path.stat().st_mode & 0o777 for path in cluster.folder.glob("*/ray-*")} == {0o700}
     assert not [path for path in logs if PASSWORD.encode() in path.read_bytes()]
     wait_until(lambda: any('WARNING camera "dark"' in line for line in service.log), "a node's warning")
     assert PASSWORD not in "".join(service.log)
@@ -254,10 +256,15 @@ def test_a_paused_camera_stays_paused_and_its_node_lets_go_of_it(client, cameras
     assert client.read("/cameras/resting")["state"] == "paused"
 
 
-def test_with_no_node_left_a_camera_says_so_and_a_stop_ends_its_notice(client, service, cluster, folder):
+def test_stopped_nodes_leave_no_files_a_camera_says_that_none_is_left_and_a_stop_ends_its_notice(
+    client, service, cluster, folder
+):
     """This ends the cluster, and so comes last."""
     for node in cluster.living():
-        node.kill()
+        wait_until(lambda n=node: list(n.folder.glob(f"{PREFIX}*/{HELD}")), "its process", PATIENCE_S)
+        node.process.terminate()
+        assert node.process.wait(PATIENCE_S) == 0
+        assert [*node.folder.glob(f"{PREFIX}*"), *node.folder.glob("ray-*")] == []
     assert "no node" in client.camera_when("dark", "failed")["cause"]
     notice = client.event_when(lambda event: not event["ended_at"], camera="dark", kind="failed")
     assert client.get("/healthz").is_success

@@ -12,11 +12,12 @@ import pytest
 from oddwatch.errors import SettingsError
 from oddwatch.jobs.lessons.papers import Confirmed, Lesson, Piece, Trial
 from oddwatch.live.cluster.joining import route_to
-from oddwatch.live.cluster.mailbox import MAX_SCORES, Mailbox
+from oddwatch.live.cluster.mailbox import MAX_CLIPS, MAX_SCORES, Mailbox
+from oddwatch.live.cluster.node import _own_address
 from oddwatch.live.cluster.premises import RELEASE, Premises
 from oddwatch.live.cluster.school import with_paths
 from oddwatch.live.cluster.seats import Seat
-from oddwatch.live.messages import CameraStatus, ClipMade, Scored
+from oddwatch.live.messages import CameraStatus, ClipMade, SampleMade, Scored
 from oddwatch.settings import Settings
 
 WITHOUT_RAY = """
@@ -68,6 +69,18 @@ def test_a_flood_of_scores_pushes_out_no_report_and_clips_go_one_at_a_time():
     first, *scores, last = mailbox.take(0)
     assert (first, len(scores), last) == (status, MAX_SCORES, clips[0])
     assert mailbox.take(0) == clips[1:]
+
+
+def test_a_burst_of_samples_pushes_out_no_events_clip():
+    mailbox, clip, sample = Mailbox(), ClipMade("x", b""), SampleMade(None, b"")
+    for message in sample, clip, *[sample] * MAX_CLIPS:
+        mailbox.put(message)
+    assert (mailbox.take(0), mailbox.take(0)) == ([clip], [sample])
+
+
+def test_a_loopback_address_that_ray_takes_for_a_public_one_is_refused():
+    with pytest.raises(SettingsError, match=r"--host.*127\.0\.1\.1|127\.0\.1\.1.*--host"):
+        _own_address("127.0.1.1", 0)
 
 
 def test_every_file_of_a_lesson_is_given_its_new_place():

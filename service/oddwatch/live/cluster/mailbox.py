@@ -24,14 +24,17 @@ class Mailbox(QueueHandler):
         self._scores: deque[Letter] = deque(maxlen=MAX_SCORES)
         self._reports: deque[Letter] = deque(maxlen=MAX_REPORTS)
         self._clips: deque[Letter] = deque(maxlen=MAX_CLIPS)
+        self._samples: deque[Letter] = deque(maxlen=MAX_CLIPS)
         self._records: deque[Letter] = deque(maxlen=MAX_LOG_RECORDS)
         self._filled, self._taking = threading.Event(), threading.Lock()
 
     def put(self, message: Message) -> None:
         if isinstance(message, Scored):
             self._scores.append(message)
+        elif isinstance(message, SampleMade):
+            self._samples.append(message)
         else:
-            (self._clips if isinstance(message, ClipMade | SampleMade) else self._reports).append(message)
+            (self._clips if isinstance(message, ClipMade) else self._reports).append(message)
         self._filled.set()
 
     def enqueue(self, record: logging.LogRecord) -> None:
@@ -42,10 +45,11 @@ class Mailbox(QueueHandler):
 
     def take(self, wait_s: float) -> list[Letter]:
         """At most one clip, so that scores never wait long behind them, and never ahead of its event."""
-        if not self._clips:
+        if not (self._clips or self._samples):
             self._filled.wait(wait_s)
         with self._taking:
             self._filled.clear()
-            clips = [self._clips.popleft()] if self._clips else []
+            videos = self._clips or self._samples
+            clips = [videos.popleft()] if videos else []
             boxes = self._records, self._reports, self._scores
             return [box.popleft() for box in boxes for _ in range(len(box))] + clips

@@ -1,4 +1,4 @@
-"""What an actor takes of its node: a GPU, and a private folder that outlives it only until the next one starts."""
+"""What an actor takes of its node: a GPU, and a private folder that is cleared once it is gone."""
 
 import os
 import shutil
@@ -27,7 +27,7 @@ class Premises:
         if seat.gpu is not None:
             visible = os.environ.get("CUDA_VISIBLE_DEVICES")
             os.environ["CUDA_VISIBLE_DEVICES"] = visible.split(",")[seat.gpu] if visible else str(seat.gpu)
-        _clear_abandoned()
+        clear_abandoned()
         self.folder = Path(tempfile.mkdtemp(prefix=PREFIX))
         self._lock = filelock.FileLock(self.folder / "lock", thread_local=False)
         self._lock.acquire()
@@ -37,7 +37,7 @@ class Premises:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-def _clear_abandoned() -> None:
+def clear_abandoned() -> None:
     """They may hold footage of people. The system frees the lock of a process that is killed."""
     for mark in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/{HELD}"):
         with suppress(OSError), filelock.FileLock(mark.with_name("lock"), blocking=False):
