@@ -67,6 +67,8 @@ class Journal:
             message = replace(message, snapshot=None)
         elif isinstance(message, ClipMade) and (self.fault or len(self._waiting) >= MAX_WAITING_WITH_MEDIA):
             return
+        elif isinstance(message, ViewHeld) and self.fault:
+            return  # Every camera keeps sending these, and they would take the events' places.
         self._waiting.append(message)
         self._wake.set()
 
@@ -96,6 +98,12 @@ class Journal:
         if now_s >= self._sweep_due_s and not closing:  # First, since it may make the room that is lacking.
             self._sweep_due_s = now_s + SWEEP_EVERY_S
             self._sweeper.sweep(self._clock())
+        peaks: dict[tuple[str, int], float] = {}
+        if now_s >= self._history_due_s or closing:  # Before what may fail, so that they never pile up.
+            self._history_due_s = now_s + HISTORY_EVERY_S
+            give_back_memory()
+            with self._peaks_lock:
+                peaks, self._peaks = self._peaks, {}
         while self._waiting:
             try:
                 self._store(self._waiting[0])
@@ -106,14 +114,9 @@ class Journal:
                 self.lost += 1
             self._waiting.popleft()
             self._recovered()
-        if now_s >= self._history_due_s or closing:
-            self._history_due_s = now_s + HISTORY_EVERY_S
-            give_back_memory()
-            with self._peaks_lock:
-                peaks, self._peaks = self._peaks, {}
-            if peaks:
-                self._history.add(peaks)
-                self._recovered()
+        if peaks:
+            self._history.add(peaks)
+            self._recovered()
 
     def _recovered(self) -> None:
         if self.fault:
