@@ -92,6 +92,15 @@ def test_a_removed_cameras_view_goes_with_its_last_event(store, database):
     )
 
 
+def test_the_view_of_a_camera_that_left_the_config_goes_unless_it_was_tampered_with(store, database):
+    cameras, names = CameraStore(database), ("kept", "left", "turned")
+    for name in names:
+        cameras.hold_view(name, b"view", stream_of("demo:plaza"), tampered=name == "turned")
+    cameras.release_views(but_of=["kept"])
+    store.forget_before(NOW)
+    assert [cameras.former_view(name, "another") for name in names] == [b"view", None, b"view"]
+
+
 def test_a_database_from_a_newer_release_is_refused(database, tmp_path):
     with database.writing() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")

@@ -63,6 +63,7 @@ class Fleet:
             for name, settings in (store.all() | configured).items()
         }
         self._changing = threading.RLock()
+        store.release_views(but_of=list(self._cameras))
 
     def cameras(self) -> list[Camera]:
         return [camera for _, camera in sorted(self._cameras.copy().items())]

@@ -1,6 +1,7 @@
 """Cameras that were added through the API, and what must be remembered about any camera."""
 
 import hashlib
+from collections.abc import Collection
 
 import sqlalchemy as sa
 
@@ -47,6 +48,12 @@ class CameraStore:
             its_own = held_views.update().where(held_views.c.camera == camera)
             connection.execute(its_own.values(stream="", tampered=False))
         return tampered
+
+    def release_views(self, *, but_of: Collection[str]) -> None:
+        """For cameras that have left the config. One that was tampered with must still be so if it returns."""
+        gone = held_views.update().where(held_views.c.camera.not_in(but_of), ~held_views.c.tampered)
+        with self._database.writing() as connection:
+            connection.execute(gone.values(stream=""))
 
     def _view(self, camera: str, condition: sa.ColumnElement[bool]) -> bytes | None:
         rows = self._database.rows(
