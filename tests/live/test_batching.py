@@ -17,7 +17,7 @@ class Doubler:
         return [2 * request for request in requests]
 
 
-def test_requests_run_at_once_while_a_lane_is_free_and_the_rest_as_one_batch():
+def test_requests_run_at_once_while_a_lane_is_free_and_the_rest_as_a_batch_for_each_lane():
     batcher, networks = Batcher(lanes=2), Doubler()
     with ThreadPoolExecutor(6) as cameras:
         outputs = []
@@ -25,10 +25,11 @@ def test_requests_run_at_once_while_a_lane_is_free_and_the_rest_as_one_batch():
             outputs.append(cameras.submit(batcher.run, networks, number))
             wait_until(lambda: len(networks.batches) == len(outputs), "the request to run")
         outputs += [cameras.submit(batcher.run, networks, number) for number in range(2, 6)]
-        wait_until(lambda: len(batcher._waiting.get(networks, ())) == 4, "the rest to wait")
+        wait_until(lambda: sum(map(len, batcher._waiting.get(networks, ()))) == 4, "the rest to wait")
         networks.go.set()
     assert [output.result() for output in outputs] == [0, 2, 4, 6, 8, 10]
-    assert networks.batches == [1, 1, 4]
+    assert networks.batches == [1, 1, 2, 2]
+    assert not batcher._waiting
 
 
 def test_a_batch_that_fails_tells_its_caller_and_frees_its_lane():

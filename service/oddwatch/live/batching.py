@@ -1,4 +1,4 @@
-"""Runs the networks for every camera: at once while a core is free, else as one batch of whatever waits."""
+"""Runs the networks for every camera: at once while a core is free, else in batches of whatever waits."""
 
 import threading
 from collections import defaultdict
@@ -15,26 +15,32 @@ _Batch = dict[Future[Output], Request]
 class Batcher:
     """The callers' own threads do the work, so a request that need not wait is handed to nobody.
 
-    Nobody waits for a batch to fill: requests pile up by themselves while every lane is taken. Each caller
-    blocks on its one request, which bounds the pile.
+    Nobody waits for a batch to fill: requests pile up by themselves while every lane is taken. They are dealt
+    into a batch for each lane, since a batch runs on one core. Each caller blocks on its one request, which
+    bounds the pile.
     """
 
     def __init__(self, lanes: int | None = None) -> None:
         """`lanes` is how many batches may run at once: by default, one for each core."""
         self._lanes = Turns(lanes)
-        self._waiting: dict[Networks, _Batch] = defaultdict(dict)
+        self._waiting: dict[Networks, list[_Batch]] = defaultdict(list)
         self._lock = threading.Lock()
 
     def run(self, networks: Networks, request: Request) -> Output:
         output: Future[Output] = Future()
         with self._lock:
-            batch = self._waiting[networks]
+            batches = self._waiting[networks]
+            if len(batches) < self._lanes.at_once:
+                batches.append({})
+            batch = min(batches, key=len)
             batch[output] = request
             first = len(batch) == 1
         if first:  # It runs the batch, for those who join it meanwhile too.
             with self._lanes:
                 with self._lock:
-                    del self._waiting[networks]
+                    batches.remove(batch)
+                    if not batches:
+                        del self._waiting[networks]
                 _run(networks, batch)
         return output.result()
 

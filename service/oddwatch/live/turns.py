@@ -15,7 +15,7 @@ class Turns:
     """
 
     def __init__(self, at_once: int | None = None) -> None:
-        self._free = at_once or cv2.getNumberOfCPUs()
+        self.at_once = self._free = at_once or cv2.getNumberOfCPUs()
         self._waiting: deque[threading.Lock] = deque()
         self._lock = threading.Lock()
 
