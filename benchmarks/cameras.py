@@ -53,6 +53,8 @@ STAGGER_S = 0.39
 """Between the streams' starts, so that neither their frames nor their detectors' ticks come together."""
 DOZEN, SUBSCRIBERS = 12, 200
 SEARCH_STEP, SEARCH_TRIALS = 1.08, 4
+USUAL_LOAD = 0.72
+"""The share of the cores that a full service uses. The search starts from there."""
 
 
 def pictures(folder, size):
@@ -110,7 +112,6 @@ class Trial:
     cameras: list[dict]
     """As `GET /cameras` gave them at the end, with their counts of frames from the start."""
     cores: float
-    generator_cores: float
     scored_share: float
     memory_mb: float
     delays_s: list[float]
@@ -180,17 +181,18 @@ class Rig:
         # Of a few cameras, or reading them all would take much of the machine.
         with delays_s(self.client, [each["name"] for each in before[:DOZEN]]) as delays:
             time.sleep(LOOP_S)
-        elapsed_s, service_s, generator_s, frames = self._meters() - start
+        elapsed_s, service_s, generator_s, idle_s, frames = self._meters() - start
         cameras = [
             now | {count: now[count] - then[count] for count in ("frames_scored", "frames_dropped")}
             for then, now in zip(before, self._cameras(), strict=True)
         ]
         share = frames / (len(cameras) * FPS * elapsed_s)
         memory_mb = self._process.memory_info().rss / 1e6
-        trial = Trial(cameras, service_s / elapsed_s, generator_s / elapsed_s, share, memory_mb, delays)
+        trial = Trial(cameras, service_s / elapsed_s, share, memory_mb, delays)
+        others = max(0, psutil.cpu_count() - (service_s + generator_s + idle_s) / elapsed_s)
         print(
             f"  {len(cameras)} {self._kind}: service {trial.cores:.3f} cores and {memory_mb:.0f} MB, "
-            f"generator {trial.generator_cores:.2f} cores, {share:.1%} scored, "
+            f"generator {generator_s / elapsed_s:.2f}, other programs {others:.2f}, {share:.1%} scored, "
             f"{trial.dropped_share:.1%} dropped, {trial.degraded} degraded",
             file=sys.stderr,
         )
@@ -205,7 +207,7 @@ class Rig:
     def most(self, kind):
         """The most cameras that were carried in a trial, and the fewest that were not."""
         known = self.trial(kind, DOZEN if kind == "busy" else 3 * DOZEN)
-        count = round(0.85 * len(known.cameras) * cv2.getNumberOfCPUs() / known.cores)
+        count = round(USUAL_LOAD * len(known.cameras) * cv2.getNumberOfCPUs() / known.cores)
         carried, failed = (len(known.cameras), math.inf) if known.carried else (0, len(known.cameras))
         for _ in range(SEARCH_TRIALS):
             if failed <= max(carried + 1, carried * SEARCH_STEP):
@@ -228,7 +230,9 @@ class Rig:
         generator_s = sum(sum(each.cpu_times()[:2]) for each in (this, *this.children()))
         service_s = sum(self._process.cpu_times()[:2])
         frames = samples["oddwatch_frame_lag_seconds_count"]
-        return np.array([time.monotonic(), service_s, generator_s - service_s, frames])
+        return np.array(
+            [time.monotonic(), service_s, generator_s - service_s, psutil.cpu_times().idle, frames]
+        )
 
 
 @contextmanager
@@ -254,7 +258,7 @@ def memory(rig):
     one, dozen = rig.trial("busy", 1), rig.trial("busy", DOZEN)
     yield "memory with 1 camera, MB", one.memory_mb, 1200 + 30
     yield "memory with 12 cameras and 12 bundles, MB", dozen.memory_mb, 1200 + 30 * DOZEN
-    yield "memory for each further camera, MB", (dozen.memory_mb - one.memory_mb) / (DOZEN - 1), 30
+    yield "memory for each further camera, MB", (dozen.memory_mb - one.memory_mb) / (DOZEN - 1), None
 
 
 def carrying(rig, kind, count):

@@ -23,8 +23,8 @@ def test_it_counts_whole_cameras_from_the_rates_that_it_measures(monkeypatch):
 
     assert ran.status == 0
     assert json.loads(ran.output) == {
-        "busy": int(10 * capacity.USABLE_SHARE),
-        "quiet": int(40 * capacity.USABLE_SHARE),
+        "busy": int(10 * capacity.BUSY_SHARE),
+        "quiet": int(40 * capacity.QUIET_SHARE),
         "preset": "lite",
         "width": 160,
         "height": 90,

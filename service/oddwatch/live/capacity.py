@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import repeat
+from itertools import islice, repeat
 from pathlib import Path
 from typing import cast
 
@@ -36,8 +36,10 @@ LEARN_S = 12
 FRAMES = 150
 LENS_BLUR_PX = 1.0
 """No lens gives a drawing's edges, and a codec would make them shimmer as if they moved."""
-USABLE_SHARE = 0.85
-"""Of the rate at full stretch. The rest goes to receiving, and to catching up after a busy moment."""
+BUSY_SHARE, QUIET_SHARE = 0.9, 0.75
+"""Of the rate at full stretch. The rest goes to catching up, and to receiving, which is much of a quiet frame."""
+STAGGER_FRAMES = 20
+"""Cameras start up to this far into the video, or all their detectors would be due at once."""
 MOST_CAMERAS = 128
 """That a trial runs, which bounds its memory. Each then runs faster than a real one."""
 SETTLE_SHARE = 0.3
@@ -71,19 +73,19 @@ def measure(
     progress(stage, 0, 3)
     model = train(plaza.clip(LEARN_S), preset=preset, weights=weights, device=device, note=note)
     scenes = (
-        (_filmed(plaza, index / fps, size) for index in range(FRAMES)),
-        repeat(_filmed(replace(plaza, density=0), 0, size), FRAMES),
+        ((_filmed(plaza, index / fps, size) for index in range(FRAMES)), BUSY_SHARE),
+        (repeat(_filmed(replace(plaza, density=0), 0, size), FRAMES), QUIET_SHARE),
     )
     counts: list[int] = []
     with tempfile.TemporaryDirectory(prefix="oddwatch-benchmark-") as folder:
-        for images in scenes:
+        for images, share in scenes:
             progress(stage, 1 + len(counts), 3)
             video = Path(folder, f"{len(counts)}.mp4")
             imitate_camera(video, images, size, fps, codec)
             # A frame costs more among many cameras than among few, so the second trial has about the right number.
             guess = frames_per_s(model, video, 2 * cv2.getNumberOfCPUs(), GUESS_SHARE * trial_s) / fps
             rate_hz = frames_per_s(model, video, min(1 + int(guess), MOST_CAMERAS), trial_s)
-            counts.append(int(USABLE_SHARE * rate_hz / fps))
+            counts.append(int(share * rate_hz / fps))
     progress(stage, 3, 3)
     return Capacity(counts[0], counts[1], model.bundle.preset.name)
 
@@ -139,7 +141,8 @@ def _replay(turns: dict[str, threading.Semaphore]) -> type[Ingest]:
 
         def _frames(self) -> Iterator[Frame]:
             with av.open(f"file:{self._url}") as container:
-                for frame in Connection(container, self._camera).frames(self._keep):
+                frames = Connection(container, self._camera).frames(self._keep)
+                for frame in islice(frames, 0 if self.latest else int(self._camera) % STAGGER_FRAMES, None):
                     turns[self._camera].acquire()
                     yield frame
 
