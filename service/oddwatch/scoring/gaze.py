@@ -13,8 +13,8 @@ LEAST_PX = 160
 MARGIN_PX, MARGIN_SHARE = 12, 0.15
 """A mover's points don't reach its outline, and a large one's fall further short."""
 CUT_PX = 2
-SHARES = ((0.5, 0.55), (1.0, 0.55), (1.0, 1.0))
-"""Of the width and the height. Each is compiled on its own, so they are few: a corner, a band and the whole."""
+SHARES = ((0.5, 0.55), (1.0, 0.5), (1.0, 0.7), (1.0, 1.0))
+"""Of the width and the height. Each is compiled on its own, so they are few: a corner, two bands and the whole."""
 
 
 def input_sizes(picture: Size) -> list[Size]:

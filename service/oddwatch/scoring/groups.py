@@ -52,14 +52,14 @@ NO_GROUPS = Groups(NO_BOXES[:, :2], NO_BOXES[:, :2], NO_BOXES, np.empty(0, int),
 def _components(count: int, one: Ints, other: Ints) -> Ints:
     """Each node's lowest connected node. SciPy's own spends longer on its checks than this does in all."""
     labels = np.arange(count)
-    while True:
-        lowest = labels.copy()
-        np.minimum.at(lowest, labels[one], labels[other])
-        if (lowest == labels).all():
-            return labels
-        labels = lowest
+    while len(one):
+        np.minimum.at(labels, np.maximum(one, other), np.minimum(one, other))
         while ((higher := labels[labels]) != labels).any():
             labels = higher
+        one, other = labels[one], labels[other]
+        apart = np.flatnonzero(one != other)
+        one, other = one[apart], other[apart]
+    return labels
 
 
 def grouped(points: Points, scale: float) -> Groups:
@@ -67,14 +67,14 @@ def grouped(points: Points, scale: float) -> Groups:
     if count < MIN_POINTS:
         return NO_GROUPS
     tree = cKDTree(points.xy, balanced_tree=False, compact_nodes=False)
-    one, other = tree.query_pairs(NEAR_PX * scale, output_type="ndarray").T
+    one, other = tree.query_pairs(NEAR_PX * scale, output_type="ndarray").T.copy()
     velocity = points.velocity_px_s[:, 0] + 1j * points.velocity_px_s[:, 1]
     tolerance = ALIKE_SHARE * np.abs(velocity) + ALIKE_PX_S
     alike = np.abs(velocity[one] - velocity[other]) < np.maximum(tolerance[one], tolerance[other])
-    one, other = one[alike], other[alike]
+    one, other = one.compress(alike), other.compress(alike)
+    labels = _components(count, one, other)
     one, other = np.concatenate([one, other]), np.concatenate([other, one])
     company = np.bincount(one, minlength=count) + 1
-    labels = _components(count, one, other)
     order = labels.argsort(kind="stable")
     members = order[company[order] >= MIN_POINTS]
     if not len(members):

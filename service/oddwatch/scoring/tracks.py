@@ -84,15 +84,16 @@ class PointTracker:
         ago_s = (self._times_s[0] - np.array(self._times_s)).astype(np.float32)
         xy, guess = np.ascontiguousarray(self._paths[:, 0]), self._velocity * ago_s[1]
         moved, found = self._flow(before, after, xy, xy + guess)
-        back, found_back = self._flow(after, before, moved, moved - guess)
         paths, steps = np.concatenate([moved[:, None], self._paths[:, :-1]], axis=1), self._steps + 1
         span = np.minimum(steps, max(1, int(np.searchsorted(ago_s, VELOCITY_SPAN_S)) - 1))
         velocity = (moved - paths[np.arange(len(span)), span]) / ago_s[span, None]
 
         x, y = moved.T
-        kept = found & found_back & (np.hypot(*(back - xy).T) < ROUND_TRIP_PX)
-        kept &= (x >= 0) & (y >= 0) & (x < self._size.width - 1) & (y < self._size.height - 1)
-        kept &= np.hypot(*velocity.T) > STILL_PX_S
+        found &= (x >= 0) & (y >= 0) & (x < self._size.width - 1) & (y < self._size.height - 1)
+        kept = np.flatnonzero(found & (np.hypot(*velocity.T) > STILL_PX_S))
+        if len(kept):  # The way back is the dearest test, so it comes last.
+            back, found_back = self._flow(after, before, moved[kept], (moved - guess)[kept])
+            kept = kept[found_back & (np.hypot(*(back - xy[kept]).T) < ROUND_TRIP_PX)]
         self._paths, self._steps, self._velocity = paths[kept], steps[kept], velocity[kept]
 
     def _flow(

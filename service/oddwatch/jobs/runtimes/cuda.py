@@ -66,9 +66,13 @@ def _graphed(forward: Callable[[], Outputs], device: str) -> Callable[[], Output
     ):
         torch.cuda.synchronize()
         forward()
+        # Streams come from a pool of 32, and deleting a graph frees its stream's cuBLAS workspace under any
+        # other graph that uses it. Forgotten before and after, the workspace lies in this graph's own memory.
+        torch._C._cuda_clearCublasWorkspaces()
         # Cameras go on using the GPU while a new bundle is compiled.
         with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
             outputs = forward()
+        torch._C._cuda_clearCublasWorkspaces()
 
     # The graph points at the network's weights without owning them, so `forward` must live as long as it does.
     def replay(owner: object = forward) -> Outputs:

@@ -15,7 +15,9 @@ from ultralytics.nn.tasks import DetectionModel, load_checkpoint
 from ultralytics.utils import ASSETS
 
 from oddwatch.scoring.bundle import DETECTOR_SIDE_PX, Detector
+from oddwatch.scoring.gaze import STRIDE_PX
 from oddwatch.scoring.networks import int8
+from oddwatch.scoring.networks.detections import PAD_LEVEL
 
 __all__ = ["Candidates", "load_checkpoint", "measure_ranges"]
 
@@ -52,6 +54,10 @@ class Candidates(nn.Module):
 
     def forward(self, grey: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         *body, head = self.layers
+        if (stride := int(max(self.strides))) > STRIDE_PX:  # P6 models halve the picture once more.
+            height, width = grey.shape[2:]
+            spare = [(stride - side % stride) % stride for side in (width, height)]
+            grey = nn.functional.pad(grey, (0, spare[0], 0, spare[1]), value=PAD_LEVEL)
         x: Tensor | list[Tensor] = grey.to(next(self.parameters()).dtype) / 255
         maps: list[Tensor] = []
         for layer in body:
