@@ -146,6 +146,20 @@ def test_a_new_watch_goes_on_from_the_usual_view_of_the_last(scene):
     assert (is_same_view(kept, kept), is_same_view(kept, after.view_to_keep())) == (True, False)
 
 
+@pytest.mark.parametrize("zone", [np.s_[:60, :80], np.s_[:, 50:], np.s_[40:, :]])
+def test_a_kept_view_holds_nothing_of_a_blanked_zone_and_still_tells_views_apart(scene, zone):
+    def blanked(grey):
+        grey[zone] = 0
+        return grey
+
+    findings(as_frames(scene), before := TamperWatch())
+    kept = before.view_to_keep(blanked)
+
+    assert not np.frombuffer(kept, np.uint8).reshape(120, 160)[zone].any()
+    assert findings(as_frames(scene), TamperWatch(kept)) == [None]
+    assert findings(as_frames(map(pointed_elsewhere, scene[:14])), TamperWatch(kept))[-1] is not None
+
+
 def test_a_watch_that_ended_by_night_knows_the_day_though_the_two_have_nothing_in_common():
     day = Plaza(density=0).draw(0)
     night = pointed_elsewhere(day) // 3

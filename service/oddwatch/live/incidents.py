@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from oddwatch.live.ingest import Arrival
 from oddwatch.live.messages import EventChanged, Outlet, ViewHeld
 from oddwatch.live.recording import PacketRing
-from oddwatch.live.stills import still
+from oddwatch.live.stills import blanked, still
 from oddwatch.scoring.tamper import DETAILS, HOLD_S, TamperWatch
 from oddwatch.settings import CameraSettings
 from oddwatch.store.cameras import stream_of
@@ -61,7 +61,7 @@ class Incidents:
 
     def mind_view(self, watch: TamperWatch, arrival: Arrival, camera: CameraSettings) -> None:
         """Give it every frame that the watch has had."""
-        if view := watch.view_to_keep():
+        if view := watch.view_to_keep(lambda grey: blanked(grey, camera)):
             self._outlet(ViewHeld(self._camera, view, stream_of(camera.url), watch.tamper is not None))
         if not (tamper := watch.tamper):
             self.end_notice("tamper", arrival.at)

@@ -6,7 +6,8 @@ of light alters.
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Literal, cast
 
 import cv2
@@ -64,6 +65,9 @@ UNSLOWED_SHARE = 0.6
 MARGIN = 16
 """Of the thumbnail, in pixels. Movement that ends here may have left the picture."""
 
+HIDDEN = 0
+"""The level of a kept view's blanked zones, which nothing else in it has."""
+
 
 def _blurred(image: Floats, sigma: float) -> Floats:
     return cast(Floats, cv2.GaussianBlur(image, (0, 0), sigma))
@@ -77,6 +81,15 @@ class _View:
     sharpness: float
     edges: Floats
     """Each edge's strength and doubled angle, so that it is the same when infrared swaps dark and light."""
+    hidden: Image | None = None
+
+    @classmethod
+    def without(cls, hidden: Image, grey: Floats) -> "_View":
+        """The hidden pixels are filled in smoothly from around them, since black zones would be edges."""
+        if not hidden.any():
+            return cls.of(grey)
+        filled = cv2.inpaint(grey.round().astype(np.uint8), hidden, 2, cv2.INPAINT_TELEA)
+        return replace(cls.of(filled.astype(np.float32)), hidden=hidden)
 
     @classmethod
     def of(cls, grey: Floats) -> "_View":
@@ -118,7 +131,7 @@ class _View:
 
 def _views_in(kept: bytes) -> list[_View]:
     greys = np.frombuffer(kept, np.uint8).reshape(-1, THUMBNAIL.height, THUMBNAIL.width)
-    return [_View.of(grey) for grey in greys.astype(np.float32)]
+    return [_View.without((grey == HIDDEN).astype(np.uint8), grey) for grey in greys.astype(np.float32)]
 
 
 def is_same_view(earlier: bytes, later: bytes) -> bool:
@@ -176,7 +189,7 @@ class TamperWatch:
         self._passed: _View | None = None
         self._mean: Floats = np.empty(0)
         self._earlier = _views_in(kept or b"")
-        self._by_light: dict[int, bytes] = {}
+        self._by_light: dict[int, Image] = {}
         for view in self._earlier:
             self._remember(view)
         self._stillness = _Stillness()
@@ -188,8 +201,11 @@ class TamperWatch:
     def view_in_doubt(self) -> bool:
         return self.seen is not None
 
-    def view_to_keep(self) -> bytes | None:
-        """The usual view in each light: at first, every so often, and as tampering begins or ends."""
+    def view_to_keep(self, blanked: Callable[[Image], Image] = np.asarray) -> bytes | None:
+        """The usual view in each light: at first, every so often, and as tampering begins or ends.
+
+        `blanked` paints black what is not to be stored.
+        """
         routine = not self.view_in_doubt and self._looked_s - self._kept_s >= KEEP_EVERY_S
         if not (routine or self.tamper != self._kept_tamper):
             return None
@@ -197,7 +213,7 @@ class TamperWatch:
             return None
         self._kept_s, self._kept_tamper = self._looked_s, self.tamper
         self._remember(self._usual)
-        return b"".join(self._by_light.values())
+        return b"".join(blanked(grey.copy()).tobytes() for grey in self._by_light.values())
 
     def look(self, frame: Frame, *, urgently: bool = False) -> None:
         """Give it every frame. It looks twice a second, and whenever the caller is about to alert."""
@@ -224,10 +240,11 @@ class TamperWatch:
             if self._earlier:  # The light may be another than when the last watch ended.
                 self._take_as_usual(max(self._earlier, key=view.likeness))
             usual = self._usual if self._usual and self._usual.contrast >= MIN_CONTRAST else None
-            if usual and (fault := view.fault_beside(usual)):
+            alike = view if usual is None or usual.hidden is None else _View.without(usual.hidden, grey)
+            if usual and (fault := alike.fault_beside(usual)):
                 return fault
             self._passed, self._earlier = view, []
-            if not (usual and view.is_lit_like(usual)):
+            if not (usual and usual.hidden is None and view.is_lit_like(usual)):
                 self._take_as_usual(view)
         self._mean += min(elapsed_s, LOOK_EVERY_S) / MEMORY_S * (grey - self._mean)
         if self._looked_s - self._refreshed_s >= REFRESH_S:
@@ -241,4 +258,6 @@ class TamperWatch:
         """One for each doubling of the brightness, the latest last."""
         light = round(math.log2(view.brightness))
         self._by_light.pop(light, None)
-        self._by_light[light] = view.grey.round().astype(np.uint8).tobytes()
+        self._by_light[light] = grey = view.grey.round().clip(HIDDEN + 1).astype(np.uint8)
+        if view.hidden is not None:
+            grey[view.hidden > 0] = HIDDEN
