@@ -14,6 +14,7 @@ import oddwatch
 from oddwatch.jobs.drift import check_drift
 from oddwatch.scoring.tamper import is_same_view
 from oddwatch.settings import Settings
+from oddwatch.store.bundles import FORMAT_VERSION
 from oddwatch.store.cameras import CameraStore
 from oddwatch.store.database import Database
 from oddwatch.store.outbox import Outbox
@@ -24,7 +25,8 @@ from oddwatch.video.sources import open_source
 from oddwatch.video.writing import VideoWriter
 from support.service import serving
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parent / "fixtures"
+FORMAT_1 = FIXTURES / "format-1"
 
 
 @pytest.fixture
@@ -33,9 +35,9 @@ def folder(tmp_path):
     return shutil.copytree(FORMAT_1, tmp_path / "copy")
 
 
-@pytest.fixture(scope="module")
-def model():
-    return oddwatch.load(FORMAT_1 / "plaza.oddwatch", device="cpu")
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1), ids="format-{}".format)
+def bundle(request):
+    return FIXTURES / f"format-{request.param}" / "plaza.oddwatch"
 
 
 @pytest.fixture
@@ -67,20 +69,20 @@ def assert_read_as_written(setting, written):
 
 
 @pytest.mark.parametrize(("kind", "reason"), [("runner", "speed"), ("lawn", "place")])
-def test_an_old_bundle_still_alerts_on_an_oddity_and_not_before_it(model, kind, reason):
-    oddity = Oddity(kind, start_s=4)
+def test_an_old_bundle_still_alerts_on_an_oddity_and_not_before_it(bundle, kind, reason):
+    model, oddity = oddwatch.load(bundle, device="cpu"), Oddity(kind, start_s=4)
     first, *_ = model.score(Plaza(seed=2, oddities=(oddity,)).clip(duration_s=10)).events
     assert oddity.start_s <= first.start_s <= oddity.end_s
     assert first.reason == reason
 
 
 @pytest.mark.parametrize(("change", "verdict"), [(np.copy, "same"), (np.fliplr, "drifted")])
-def test_an_old_bundle_still_tells_its_view_from_another(change, verdict, tmp_path):
+def test_an_old_bundle_still_tells_its_view_from_another(bundle, change, verdict, tmp_path):
     plaza = Plaza(seed=2, fps=5)
     with VideoWriter(tmp_path / "view.mp4", plaza.size, plaza.fps) as writer:
         for frame in plaza.clip(duration_s=8).frames():
             writer.write(change(frame.picture.bgr(plaza.size)).copy())
-    assert check_drift(tmp_path / "view.mp4", FORMAT_1 / "plaza.oddwatch").drift.verdict == verdict
+    assert check_drift(tmp_path / "view.mp4", bundle).drift.verdict == verdict
 
 
 def test_every_key_of_an_old_config_is_read_as_it_was_written(settings):
