@@ -103,7 +103,8 @@ class Material:
                     for name, array in bundle.gmm_dae.items()
                 }
                 bundles.write(replace(bundle, gmm_dae=own), path)
-                oddwatch.load(path)  # Fills the cache of compiled networks, as any earlier start would have.
+        for path in paths:
+            oddwatch.load(path)  # Fills the cache of compiled networks, as any earlier start would have.
         return paths
 
 
