@@ -1,7 +1,9 @@
+import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+from oddwatch.live.feed import BACKLOG_PER_CAMERA, ScoreFeed
 from support.service import serving
 
 CAMERAS = {name: {"url": "demo:plaza", "paused": True} for name in ("north", "south", "west")}
@@ -30,3 +32,17 @@ def test_every_subscriber_gets_each_result_of_its_cameras_once_and_in_order(tmp_
             for name in names:
                 expected = [text_of(name, number) for number in range(RESULTS)]
                 assert [text for text in received if json.loads(text)[0] == name] == expected
+
+
+def test_a_subscriber_to_all_has_a_backlog_for_each_camera_that_starts_after_it():
+    async def received():
+        feed = ScoreFeed()
+        with feed.subscription([]) as batches:
+            for number in range(BACKLOG_PER_CAMERA + 1):
+                for name in CAMERAS:
+                    feed.publish(name, f"{name} {number}")
+            return await anext(batches)
+
+    with ThreadPoolExecutor() as apart:  # This thread may have an event loop already.
+        texts = apart.submit(asyncio.run, received()).result()
+    assert texts == [f"{name} {number + 1}" for number in range(BACKLOG_PER_CAMERA) for name in CAMERAS]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sized
 from contextlib import contextmanager
 from typing import Self
 
@@ -18,12 +18,16 @@ PAUSE_PER_SUBSCRIBER_S = 250e-6
 class Subscription:
     """Gives all the results that have come since it was last asked. One that falls behind skips the oldest."""
 
-    def __init__(self, backlog: int) -> None:
-        self._texts: deque[str] = deque(maxlen=backlog)
+    def __init__(self, cameras: Sized) -> None:
+        """`cameras` may grow: one who follows them all often connects before they have started."""
+        self._cameras = cameras
+        self._texts: deque[str] = deque()
         self._ready = asyncio.Event()
 
     def offer(self, texts: list[str]) -> None:
         self._texts.extend(texts)
+        for _ in range(len(self._texts) - BACKLOG_PER_CAMERA * max(1, len(self._cameras))):
+            self._texts.popleft()
         self._ready.set()
 
     def __aiter__(self) -> Self:
@@ -68,7 +72,7 @@ class ScoreFeed:
     def subscription(self, cameras: Collection[str]) -> Iterator[Subscription]:
         """To those cameras, or with none named, to every camera that there is or will be."""
         self._loop = asyncio.get_running_loop()
-        subscription = Subscription(BACKLOG_PER_CAMERA * max(1, len(cameras or self._recent)))
+        subscription = Subscription(cameras or self._recent)
         topics: set[str | None] = set(cameras) or {None}
         for topic in topics:
             self._subscriptions.setdefault(topic, set()).add(subscription)
