@@ -7,10 +7,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from oddwatch.cli import results as printing
 from oddwatch.cli.progress import console, progress_bars
+from oddwatch.cli.results import print_csv, print_jsonl, print_table
 from oddwatch.errors import SettingsError
 from oddwatch.types import FrameResult, Progress
+
+_PRINTERS = {"table": print_table, "jsonl": print_jsonl, "csv": print_csv}
 
 
 def score(
@@ -66,7 +68,7 @@ def score(
         if not sys.stdout.isatty():
             total = sum(clip.expected_frames or 0 for clip in clips) or None
             results = _counted(results, total, stack.enter_context(progress_bars(transient=True)))
-        getattr(printing, f"print_{output_format}")(results)
+        _PRINTERS[output_format](results)
 
 
 def _counted(results: Iterable[FrameResult], total: int | None, progress: Progress) -> Iterator[FrameResult]:
