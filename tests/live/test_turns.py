@@ -28,3 +28,11 @@ def test_a_failure_while_aside_neither_loses_a_turn_nor_makes_one():
     with pytest.raises(ZeroDivisionError), turns, turns.aside():
         raise ZeroDivisionError
     assert turns._free == 2
+
+
+def test_a_thread_that_is_stuck_in_its_turn_does_not_stop_the_others():
+    turns = Turns(at_once=1, stuck_s=0.01)
+    with turns:
+        with turns:
+            assert not turns._waiting
+        assert turns._free == 1

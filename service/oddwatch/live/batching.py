@@ -21,22 +21,23 @@ class Batcher:
     """
 
     def __init__(self, lanes: int | None = None) -> None:
-        """`lanes` is how many batches may run at once: by default, one for each core."""
-        self._lanes = Turns(lanes)
+        """`lanes` is how many batches may run at once: by default, one for each core. A GPU is one lane."""
+        self._cores, self._gpu = Turns(lanes), Turns(1)
         self._waiting: dict[Networks, list[_Batch]] = defaultdict(list)
         self._lock = threading.Lock()
 
     def run(self, networks: Networks, request: Request) -> Output:
         output: Future[Output] = Future()
+        lanes = self._gpu if networks.on_gpu else self._cores
         with self._lock:
             batches = self._waiting[networks]
-            if len(batches) < self._lanes.at_once:
+            if len(batches) < lanes.at_once:
                 batches.append({})
             batch = min(batches, key=len)
             batch[output] = request
             first = len(batch) == 1
         if first:  # It runs the batch, for those who join it meanwhile too.
-            with self._lanes:
+            with lanes:
                 with self._lock:
                     batches.remove(batch)
                     if not batches:

@@ -3,9 +3,12 @@
 import threading
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import cv2
+
+STUCK_S = 10.0
+"""Who waits for longer gets a new turn, so that threads stuck in theirs can't stop all the others."""
 
 
 class Turns:
@@ -14,7 +17,8 @@ class Turns:
     A semaphore would not do: whoever leaves it can enter again before a waiter wakes, so some would starve.
     """
 
-    def __init__(self, at_once: int | None = None) -> None:
+    def __init__(self, at_once: int | None = None, stuck_s: float = STUCK_S) -> None:
+        self._stuck_s = stuck_s
         self.at_once = self._free = at_once or cv2.getNumberOfCPUs()
         self._waiting: deque[threading.Lock] = deque()
         self._lock = threading.Lock()
@@ -27,7 +31,9 @@ class Turns:
             called = threading.Lock()
             called.acquire()
             self._waiting.append(called)
-        called.acquire()
+        if not called.acquire(timeout=self._stuck_s):
+            with self._lock, suppress(ValueError):  # It may have been called just now.
+                self._waiting.remove(called)
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:

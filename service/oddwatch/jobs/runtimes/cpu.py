@@ -39,6 +39,7 @@ _in_use: weakref.WeakValueDictionary[object, "_Compiled"] = weakref.WeakValueDic
 
 class OpenVino:
     batch_frames = 30
+    on_gpu = False
 
     def __init__(self, *, full_precision: bool = False) -> None:
         self._full_precision = full_precision

@@ -22,13 +22,13 @@ class Torch:
     batch_frames = 80
 
     def __init__(self, device: str) -> None:
-        self._device, self._on_gpu = device, device != "cpu"
+        self._device, self.on_gpu = device, device != "cpu"
 
     def compile(self, network: Network) -> dict[tuple[int, ...], Compiled]:
         import torch
 
-        size = (HEAVY_BATCH if self._on_gpu else 1) if network.heavy else LIGHT_BATCH
-        precision = torch.float16 if network.heavy and self._on_gpu else torch.float32
+        size = (HEAVY_BATCH if self.on_gpu else 1) if network.heavy else LIGHT_BATCH
+        precision = torch.float16 if network.heavy and self.on_gpu else torch.float32
         module = network.build(False).to(self._device, precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return {shape: self._for_shape(module, size, shape) for shape in network.shapes}
 
@@ -41,7 +41,7 @@ class Torch:
         def forward() -> list[torch.Tensor]:
             return [output.float() for output in module(inputs)]
 
-        step, lock = _graphed(forward, self._device) if self._on_gpu else forward, threading.Lock()
+        step, lock = _graphed(forward, self._device) if self.on_gpu else forward, threading.Lock()
 
         def run(batch: Image) -> Sequence[NDArray[Any]]:
             outputs = []

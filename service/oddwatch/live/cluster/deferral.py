@@ -13,7 +13,7 @@ from oddwatch.store import bundles
 class _Deferring:
     def __init__(self, device: str) -> None:
         self._runtime = runtime_for(device)
-        self.batch_frames = self._runtime.batch_frames
+        self.batch_frames, self.on_gpu = self._runtime.batch_frames, self._runtime.on_gpu
 
     def compile(self, network: Network) -> dict[tuple[int, ...], Compiled]:
         @cache

@@ -44,6 +44,7 @@ class Runtime(Protocol):
 
     batch_frames: int
     """How many frames of a file to gather before the networks run."""
+    on_gpu: bool
 
     def compile(self, network: Network) -> dict[tuple[int, ...], Compiled]:
         """The network for each of its shapes."""
@@ -52,7 +53,7 @@ class Runtime(Protocol):
 class Networks:
     def __init__(self, bundle: Bundle, runtime: Runtime) -> None:
         self._bundle = bundle
-        self.batch_frames = runtime.batch_frames
+        self.batch_frames, self.on_gpu = runtime.batch_frames, runtime.on_gpu
         self._detector = self._gmm_dae = None
         if (detector := bundle.detector) and bundle.detector_size:
             classes = bundle.preset.classes
