@@ -25,9 +25,9 @@ REACH_PER_S = 0.01
 """A threshold is set for at most so many times the footage's length. Longer footage shows its tail's shape
 better, and so reaches further."""
 TAIL_PEAKS = 12
-LEAST_EVIDENCE = 3.2
+LEAST_EVIDENCE = 3.5
 """The lowest threshold where footage is too short or too empty to show that a lower one is safe. On real scenes,
-normal clips that a model left out reach 3.0 with nothing odd in them."""
+normal clips that a model left out reach 3.0 with nothing odd in them, and more after short footage."""
 ODDITIES = 2
 ODDITY_CHANCE = 0.001
 """A peak that normal footage of this length would reach this rarely is taken for a real oddity."""
