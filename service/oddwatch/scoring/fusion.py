@@ -21,7 +21,8 @@ REASON_SHARE = 0.1
 """A verdict applies to a thing that owes this much of its evidence to the verdict's reason."""
 FADE = 0.3
 """What is left, each tick, of a held finding in whose box nothing moves any more: its object has left."""
-CLEAR_EVIDENCE = 1.0
+CLEAR_SPREADS = 1.7
+"""A cue this far above its normal values may name the reason, however little it weighs."""
 FIRST_FRAME_SHARE = 0.6
 SMOOTHING_S = 0.12
 SMOOTHING_FLOOR = 0.5
@@ -127,9 +128,8 @@ class Fusion:
         """The cue that best says why a suspect is odd: its strongest, or one that explains that."""
         strongest = int(parts.argmax())
         reason = self.cues[strongest].reason
-        explaining = (
-            i for i, cue in enumerate(self.cues) if cue.explains == reason and parts[i] >= CLEAR_EVIDENCE
-        )
+        clear = parts > [CLEAR_SPREADS * scale.weight for scale in self._scales]
+        explaining = (i for i, cue in enumerate(self.cues) if cue.explains == reason and clear[i])
         return next(explaining, strongest)
 
     def _oddest(self, findings: Findings, scale: Scale, rules: Rules) -> Findings:
