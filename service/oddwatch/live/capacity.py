@@ -36,10 +36,10 @@ LEARN_S = 12
 FRAMES = 150
 LENS_BLUR_PX = 1.0
 """No lens gives a drawing's edges, and a codec would make them shimmer as if they moved."""
-BUSY_SHARE, QUIET_SHARE = 1.0, 0.67
+BUSY_SHARE, QUIET_SHARE = 0.85, 0.55
 """Of the rate at full stretch, as set against RTSP cameras that showed real footage.
 
-The drawn crowd is enough heavier than a real one to pay for receiving. An empty view is not.
+The rest is for receiving and for catching up, which weigh more beside an empty view than beside a crowd.
 """
 STAGGER_FRAMES = 20
 """Cameras start up to this far into the video, or all their detectors would be due at once."""
