@@ -1,15 +1,21 @@
-import platform
+import os
+import subprocess
+import sys
 
-import psutil
-import pytest
+MANY_THREADS = """
+import ctypes, threading
+from oddwatch.live.memory import limit_heaps
 
-from oddwatch.live.memory import give_back_memory
+limit_heaps()
+everyone = threading.Barrier(40)
+threads = [threading.Thread(target=lambda: (bytearray(4096), everyone.wait())) for _ in range(40)]
+for thread in threads:
+    thread.start()
+ctypes.CDLL(None).malloc_stats()
+"""
 
 
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other allocators need no telling")
-def test_memory_that_is_freed_between_blocks_in_use_goes_back_to_the_system():
-    blocks = [b"x" * size for size in [100_000] * 1000]
-    blocks = blocks[::10]
-    before = psutil.Process().memory_info().rss
-    give_back_memory()
-    assert before - psutil.Process().memory_info().rss > 50_000_000
+def test_threads_share_one_heap_for_each_core():
+    report = subprocess.run([sys.executable, "-c", MANY_THREADS], capture_output=True, text=True, check=True)
+
+    assert 1 <= report.stderr.count("Arena ") <= len(os.sched_getaffinity(0))

@@ -44,8 +44,10 @@ def serve(
 
     from oddwatch.api.server import Server, address, listen
     from oddwatch.live.logs import start_logging
+    from oddwatch.live.memory import limit_heaps
     from oddwatch.live.service import Service
 
+    limit_heaps()
     start_logging(settings)
     with Service(settings) as service, listen(settings.host, settings.port) as listener:
         server = Server(service)
