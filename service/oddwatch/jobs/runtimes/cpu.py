@@ -55,7 +55,7 @@ class OpenVino:
             return _in_use.get(key) or _in_use.setdefault(key, _Compiled(converted(), (size, *shape), exact))
 
         first, *others = network.shapes
-        compiled = {first: for_shape(first)}
+        compiled = {first: for_shape(first)}  # Alone, so that the threads don't each convert it.
         with ThreadPoolExecutor() as pool:
             return compiled | dict(zip(others, pool.map(for_shape, others), strict=True))
 
@@ -66,10 +66,11 @@ class _Compiled:
         model = converted.clone()
         model.reshape(list(shape))
         # One core for each input: splitting one input over cores wastes a third of their time.
-        self._size, self._streams = shape[0], min(MAX_STREAMS, cv2.getNumberOfCPUs())
-        options: dict[str, Any] = {"NUM_STREAMS": self._streams, "ENABLE_CPU_PINNING": False}
+        streams = min(MAX_STREAMS, cv2.getNumberOfCPUs())
+        options: dict[str, Any] = {"NUM_STREAMS": streams, "ENABLE_CPU_PINNING": False}
         if exact:
             options["INFERENCE_PRECISION_HINT"] = "f32"
+        self._size = shape[0]
         self._model = _core().compile_model(model, "CPU", options)
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
